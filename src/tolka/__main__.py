@@ -1,0 +1,5 @@
+import sys
+
+from tolka.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Readers, cleaning, vocabulary, token store and batches."""

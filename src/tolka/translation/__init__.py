@@ -1,0 +1,1 @@
+"""Translator: split, protect, batch, search, restore."""

@@ -1,0 +1,37 @@
+"""`tolka corpus`: show the pairs that training would use."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from tolka.corpus.cleaning import Cleaner
+from tolka.corpus.reading import open_corpus
+
+
+def corpus(
+    *data: Annotated[Path, Parameter(required=True)],
+    source_language: Annotated[str | None, Parameter(name="--from")] = None,
+    target_language: Annotated[str | None, Parameter(name="--to")] = None,
+) -> None:
+    """Print a corpus's cleaned pairs as TSV, and say what was dropped.
+
+    Parameters
+    ----------
+    data
+        Files of pairs (TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO) or aligned text files two by two; plain, gzipped
+        or in a zip.
+    source_language
+        The language to translate from, or its column's heading or number. By default, the first in the file.
+    target_language
+        The language to translate to, or its column's heading or number.
+    """
+    pairs = open_corpus(data, source_language, target_language)
+    cleaner = Cleaner()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the output is a data file, whatever the locale
+    sys.stdout.writelines(f"{pair.source}\t{pair.target}\n" for pair in cleaner.clean(pairs))
+    sys.stdout.flush()
+    print(*pairs.describe(), *cleaner.report(), sep="\n", file=sys.stderr)

@@ -1,0 +1,42 @@
+"""Two text files in which line n of one translates line n of the other."""
+
+from collections.abc import Iterator
+
+from tolka.corpus.columns import Row, Table, last_language, name_words
+from tolka.corpus.files import File
+from tolka.errors import TolkaError
+
+
+def read_aligned(first: File, second: File) -> Table:
+    # Counting first costs little, and no misaligned pair is ever handed on.
+    (first_count, first_used), (second_count, second_used) = _count_lines(first), _count_lines(second)
+    if max(first_used, second_used) > min(first_count, second_count):  # spare blank lines at the end do no harm
+        raise TolkaError(
+            f"{first.name} has {first_count} lines but {second.name} has {second_count}. "
+            "Aligned files need one line each for every pair."
+        )
+
+    def rows() -> Iterator[Row]:
+        return enumerate(zip(first.lines(), second.lines(), strict=False), 1)
+
+    return Table(f"{first.name} + {second.name}", [_language(first, second), _language(second, first)], rows)
+
+
+def _count_lines(file: File) -> tuple[int, int]:
+    """The number of lines, and that of the last line with text."""
+    count = used = 0
+    for count, line in enumerate(file.lines(), 1):
+        if line and not line.isspace():
+            used = count
+    if not used:
+        raise TolkaError(f"{file.name} is empty. Give a file with one sentence on each line.")
+    return count, used
+
+
+def _language(file: File, other: File) -> str:
+    """The language in the part of a name that sets it apart: news.de-en.en, beside news.de-en.de, is English."""
+    words, shared = name_words(file.basename), name_words(other.basename)
+    for word in shared:
+        if word in words:
+            words.remove(word)
+    return last_language(words)

@@ -1,0 +1,142 @@
+"""One reader for every kind of corpus."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tolka.corpus.aligned import read_aligned
+from tolka.corpus.catalogues import read_catalogue
+from tolka.corpus.columns import Table, Wanted, choose_columns, label_language
+from tolka.corpus.files import File, files_in
+from tolka.corpus.memories import read_xml
+from tolka.corpus.records import read_json_lines, read_pronunciations
+from tolka.corpus.spreadsheets import best_separator, read_delimited, read_workbook
+from tolka.errors import TolkaError
+from tolka.languages import language_code, language_name, likely_language
+
+Reader = Callable[[File, Wanted], list[Table]]
+
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".tsv", ".tab", ".csv"), read_delimited),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+    **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), read_xml),
+    ".xlsx": read_workbook,
+    ".po": read_catalogue,
+    ".dict": read_pronunciations,
+}
+OPENINGS: dict[str, Reader] = {  # for a file whose name does not tell, such as a pipe
+    r'\s*\{\s*"[^"\n]*"\s*:': read_json_lines,
+    r"\s*<(\?xml|tmx|xliff)\b": read_xml,
+    r'(#.*\n)*msgid "': read_catalogue,
+}
+SPACES = re.compile(r"(?:[^\S\xa0\u2007\u202f]|[\0-\x1f\x7f\ufeff])+")  # all but the no-break spaces
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    file: str
+    line: int
+
+
+class RaggedRow(Pair):
+    """The blank pair that stands for a row with too many cells, in which nobody can tell where the source ends."""
+
+
+def normalise_space(text: str) -> str:
+    if not text.isprintable() or "  " in text:  # the test is far quicker than the substitution
+        text = SPACES.sub(" ", text)
+    return text.strip()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Pairs as they stand in their files, blank ones included. Each iteration reads the files again."""
+
+    source_language: str | None
+    target_language: str | None
+    parts: Sequence[tuple[Table, int, int]]  # each table with its source and target column
+
+    def __iter__(self) -> Iterator[Pair]:
+        new = tuple.__new__  # skips the Python-level constructor
+        for table, source, target in self.parts:
+            name = table.name
+            for line, cells in table.rows():
+                if cells is None:
+                    yield RaggedRow("", "", name, line)
+                else:
+                    yield new(Pair, (normalise_space(cells[source]), normalise_space(cells[target]), name, line))
+
+    def describe(self) -> list[str]:
+        """For each file, which side was taken for which language."""
+        languages = [language_name(code) if code else None for code in (self.source_language, self.target_language)]
+        lines = []
+        for table, *columns in self.parts:
+            source, target = (
+                f"{language or table.labels[column].strip() or 'text'} (column {column + 1})"
+                for language, column in zip(languages, columns, strict=True)
+            )
+            lines.append(f"{table.name}: {source} to {target}")
+        return lines
+
+
+def open_corpus(
+    paths: Sequence[Path], source_language: str | None = None, target_language: str | None = None
+) -> Corpus:
+    """Open any mix of pair files and aligned text files, the latter two by two.
+
+    A language is a code or a name; a column's heading or number may stand in its place.
+    """
+    if not paths:
+        raise TolkaError("No corpus was given. Name a file of pairs, or two aligned text files.")
+    asked = source_language, target_language
+    tables = list(_tables([file for path in paths for file in files_in(Path(path))], asked))
+    codes = [language_code(want) if want else None for want in asked]
+    parts = []
+    for table in tables:
+        # The first file that names its languages sets the direction of those after it.
+        source, target = choose_columns(table, (source_language or codes[0], target_language or codes[1]))
+        codes = [codes[0] or label_language(table.labels[source]), codes[1] or label_language(table.labels[target])]
+        parts.append((table, source, target))
+    return Corpus(codes[0], codes[1], parts)
+
+
+def _tables(files: list[File], wanted: Wanted) -> Iterator[Table]:
+    readers = [_reader(file) for file in files]
+    while files:
+        file, reader = files.pop(0), readers.pop(0)
+        if reader:
+            yield from reader(file, wanted)
+        elif files and not readers.pop(0):
+            yield read_aligned(file, files.pop(0))
+        elif not files and _is_table(file):
+            yield from read_delimited(file, wanted)
+        else:
+            raise TolkaError(
+                f"{file.name} has one column of text, and no file of translations follows it. "
+                "Give two aligned files, or one file with a tab between each sentence and its translation."
+            )
+
+
+def _reader(file: File) -> Reader | None:
+    """The reader of a file of pairs; None for plain text."""
+    with file.open() as stream:
+        if not stream.peek().strip():
+            raise TolkaError(f"{file.name} is empty. Give a file that holds sentences and their translations.")
+    if file.suffix in READERS:
+        return READERS[file.suffix]
+    if "-" not in file.suffix and likely_language(file.suffix[1:]):
+        return None
+    opening = next(file.blocks())
+    for pattern, reader in OPENINGS.items():
+        if re.match(pattern, opening):
+            return reader
+    return read_delimited if best_separator(file) == ("\t", 1.0) else None
+
+
+def _is_table(file: File) -> bool:
+    """Whether a lone text file has cells. Sentences hold commas too, so a comma needs a name that ends in .csv."""
+    separator, agreement = best_separator(file)
+    return separator != "," and agreement > 0.7

@@ -1,0 +1,41 @@
+"""One record a line: JSON Lines, and pronouncing dictionaries in the CMU layout."""
+
+import re
+from collections.abc import Iterator
+
+from tolka.corpus.columns import Row, Table, Wanted, record_table
+from tolka.corpus.files import File
+from tolka.errors import TolkaError
+
+
+def read_json_lines(file: File, wanted: Wanted) -> list[Table]:
+    from pydantic_core import from_json  # unlike `json`, it limits nesting and refuses half a surrogate pair
+
+    def records() -> Iterator[tuple[int, dict[str, str]]]:
+        for number, line in enumerate(file.lines(), 1):
+            if not line.strip():
+                continue
+            try:
+                record = from_json(line)
+                if not isinstance(record, dict):
+                    raise ValueError("another kind of value")
+            except ValueError as error:
+                raise TolkaError(
+                    f"{file.name}, line {number}: not a JSON object ({str(error).replace('line 1 ', '')}). "
+                    'Put one on each line, such as {"en": "Hello", "de": "Hallo"}.'
+                ) from None
+            if isinstance(record.get("translation"), dict):  # Hugging Face's layout
+                record = record["translation"]
+            yield number, {key: str(value) for key, value in record.items() if type(value) in (str, int, float)}
+
+    return [record_table(file.name, records, wanted)]
+
+
+def read_pronunciations(file: File, wanted: Wanted) -> list[Table]:
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(file.lines(), 1):
+            if not line.startswith(";;;"):
+                word, _, phonemes = line.partition(" #")[0].replace("\t", " ").partition(" ")
+                yield number, (re.sub(r"\(\d+\)$", "", word), phonemes)  # word(2) is a second pronunciation
+
+    return [Table(file.name, ["spelling", "phonemes"], rows)]

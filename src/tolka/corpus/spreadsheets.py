@@ -1,0 +1,157 @@
+"""Rows of cells: TSV, CSV and xlsx, with or without a title and a header."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+from tolka.corpus.columns import (
+    Row,
+    Table,
+    Wanted,
+    extra_columns,
+    label_language,
+    label_role,
+    languages_in_name,
+)
+from tolka.corpus.files import SAMPLE, File
+from tolka.errors import TolkaError
+from tolka.languages import language_code
+
+Cells = Iterator[tuple[int, list[str]]]
+
+SEPARATORS = ("\t", "|||", ";", "|", ",")  # the earlier wins a tie, being rarer in sentences
+HEADER_WITHIN = 10  # rows with text
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
+
+
+def read_delimited(file: File, wanted: Wanted) -> list[Table]:
+    separator = best_separator(file)[0]
+    quoted = separator != "|||" and (separator != "\t" or _quotes_are_markup(_lines(file)))
+
+    def cells() -> Cells:
+        if quoted:
+            return _parse_quoted(file, separator)
+        return enumerate((line.split(separator) for line in _lines(file)), 1)
+
+    return [_table(file.name, file.basename, cells, wanted)]
+
+
+def best_separator(file: File) -> tuple[str, float]:
+    """The separator that gives the most rows the same number of cells, and the share of rows that have it."""
+    head = list(islice(filter(str.strip, _lines(file)), SAMPLE))
+    unquoted = re.sub(r'(?<![^,;|\n])"(?:[^"\t]|"")*+"(?![^,;|\n])', "", "\n".join(head)).split("\n")
+
+    def agreement(separator: str) -> float:
+        counts = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(counts.values(), default=0) / len(unquoted)
+
+    if 2 * sum("\t" in line for line in head) > len(head):
+        return "\t", 1.0
+    separator = max(SEPARATORS, key=agreement)
+    return separator, agreement(separator)
+
+
+def _lines(file: File) -> Iterable[str]:
+    # Spreadsheets on a Mac may still end every row with a bare CR.
+    return file.head[0].removesuffix("\r").split("\r") if len(file.head) == 1 and "\r" in file.head[0] else file.lines()
+
+
+def _quotes_are_markup(lines: Iterable[str]) -> bool:
+    """Whether a tab-separated file quotes cells as spreadsheets do. In most corpora a quote is just text."""
+    sample = list(islice((line for line in lines if '"' in line), SAMPLE))
+    text = "\n".join(sample)
+    cells, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
+    stray = rest.count('"') > (len(sample) == SAMPLE)  # the sample may end inside a cell
+    if stray or any("\t" in cell and "\n" in cell for cell in cells):
+        return False
+    escapes = any('""' in cell or "\n" in cell for cell in cells)
+    every_cell = len(sample) > 2 and not re.search(r"[^\W\d]", rest) and all(line in sample for line in sample[:1])
+    return escapes or every_cell
+
+
+def _parse_quoted(file: File, separator: str) -> Cells:
+    lines = (line.replace("\r", " ") + "\n" for line in _lines(file))
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise TolkaError(
+            f"{file.name}, line {line}: a quoted cell does not end as it should ({error}). "
+            "Double each quote inside it, or save the file again from a spreadsheet."
+        ) from None
+
+
+def read_workbook(file: File, wanted: Wanted) -> list[Table]:
+    """One table for each visible sheet that has two columns."""
+    import openpyxl
+
+    def cells(sheet: int | None) -> Cells:
+        """A sheet's rows; with no sheet, the number and title of each."""
+        with file.open() as stream:
+            try:
+                with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+                    sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+                if sheet is None:
+                    yield from ((n, [each.title]) for n, each in enumerate(sheets) if each.sheet_state == "visible")
+                    return
+                sheets[sheet].reset_dimensions()  # some programs record the wrong size
+                for line, row in enumerate(sheets[sheet].values, 1):
+                    yield line, ["" if value is None else str(value) for value in row]
+            except Exception as error:  # the library has no exception of its own for a damaged part
+                raise TolkaError(f"{file.name} is not a readable workbook ({error}). Save it again as xlsx.") from None
+
+    tables = [_table(f"{file.name} [{title}]", file.basename, partial(cells, n), wanted) for n, (title,) in cells(None)]
+    return [table for table in tables if len(table.labels) > 1] or tables[:1]
+
+
+def _table(name: str, basename: str, cells: Callable[[], Cells], wanted: Wanted) -> Table:
+    sample = list(islice(((line, row) for line, row in cells() if _width(row)), SAMPLE))
+    start, header = next(((line, row) for line, row in sample[:HEADER_WITHIN] if _is_header(row, wanted)), (0, []))
+    body = [row for line, row in sample if line > start]
+    widths = Counter(width for row in body if (width := _width(row)) > 1)
+    width = max(_width(header), max(sorted(widths), key=widths.__getitem__, default=0))
+
+    def fitted(row: list[str]) -> list[str] | None:
+        return None if _width(row) > width else (row + [""] * width)[:width]
+
+    def rows() -> Iterator[Row]:
+        return ((line, row if len(row) == width else fitted(row)) for line, row in cells() if line > start)
+
+    extras = extra_columns([row for row in map(fitted, body) if row])
+    labels = fitted(header) or [""] * width
+    texts = [index for index in range(width) if index not in extras]
+    if not header and len(texts) == 2 and (codes := languages_in_name(basename)):
+        if any("Attribution: tatoeba.org" in row[-1] for row in body[:1]):
+            codes.sort(key="en".__ne__)  # manythings.org puts English first, whatever the name says
+        labels[texts[0]], labels[texts[1]] = codes
+    return Table(name, labels, rows, extras)
+
+
+def _width(row: list[str]) -> int:
+    """The number of cells, up to the last one that holds text."""
+    return next((index + 1 for index in reversed(range(len(row))) if row[index].strip()), 0)
+
+
+def _is_header(row: list[str], wanted: Wanted) -> bool:
+    """Whether two cells name different things. "German, Deutsch" is a pair of words."""
+    cells = [cell.strip() for cell in row if 0 < len(cell.strip()) <= 50]
+    asked = {want.casefold() for want in wanted if want and not want.isdigit()}
+    codes = {language_code(want) for want in asked} - {None}
+
+    def meaning(cell: str) -> object:
+        if cell.endswith((".", "!", "?")) or (cell.lower() in ("id", "no") and len(cells) > 2):
+            return None
+        if language_code(cell) in codes:
+            return language_code(cell)
+        return label_language(cell) or (cell.casefold() if cell.casefold() in asked else label_role(cell))
+
+    meanings = [found for found in map(meaning, cells) if found is not None]
+    regions = {cell.lower() for cell in cells if re.fullmatch(r"[A-Za-z]{2}[-_]\w{2,4}", cell) and language_code(cell)}
+    return len(set(meanings)) > 1 or len(regions) > 1

@@ -20,7 +20,7 @@ def read_catalogue(file: File, wanted: Wanted) -> list[Table]:
     if len(content) > LARGEST:
         raise TolkaError(f"{file.name} is over {LARGEST // 10**6} MB. Split it, or convert it to TMX.")
     try:
-        catalogue = pofile(content)
+        catalogue = pofile(content.replace(b"\r\n", b"\n"))  # the parser expects one kind of line end
         plural_form = gettext.c2py((catalogue.getheaderplural()[1] or "n != 1").strip("; "))
         forms = [plural_form(count) for count in COUNTS]
     except (ValueError, LookupError, ArithmeticError) as error:

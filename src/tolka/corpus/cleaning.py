@@ -80,8 +80,8 @@ class Cleaner:
                 if self.dropped[reason] <= EXAMPLES:
                     self._examples[reason].append((file, line))
         if not self.kept:
-            reasons = "; ".join(self._reasons()) or "it holds no pairs"
-            raise TolkaError(f"The corpus has no usable pair: {reasons}.\nCheck its columns, --from and --to.")
+            reasons = "; ".join(self._reasons()) or "there are no rows"
+            raise TolkaError(f"The corpus has no usable pair: {reasons}. Check that both sides hold text.")
 
     def report(self) -> list[str]:
         """What the last pass kept and dropped, with the first lines dropped for each reason."""
@@ -92,7 +92,7 @@ class Cleaner:
         for reason, count in self.dropped.most_common():
             places = []
             for file, examples in groupby(self._examples[reason], lambda example: example[0]):
-                lines = [str(line) for _, line in examples]
+                lines = list(dict.fromkeys(str(line) for _, line in examples))
                 places.append(f"{file}, line{'s' * (len(lines) > 1)} {', '.join(lines)}")
             yield f"{count:,} {reason} ({'; '.join(places)}{', ...' * (count > EXAMPLES)})"
 

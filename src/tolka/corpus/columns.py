@@ -12,6 +12,7 @@ from tolka.languages import language_code, likely_language
 Row = tuple[int, Sequence[str] | None]  # a line number and its cells; None for a row with more cells than the table
 Wanted = tuple[str | None, str | None]  # the source and target asked for: languages, or columns by name or number
 
+WIDEST = 1000
 SOURCE_WORDS = {"source", "src", "original", "input", "msgid"}
 TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "output", "msgstr"}
 FILLER_WORDS = {"text", "sentence", "sentences", "phrase", "phrases", "word", "words", "segment"}
@@ -27,16 +28,35 @@ class Table(NamedTuple):
 
 def record_table(name: str, records: Callable[[], Iterator[tuple[int, Mapping[str, str]]]], wanted: Wanted) -> Table:
     """The table of records that map labels to text."""
-    labels: dict[str, None] = {}
-    for count, (_, record) in enumerate(records()):
-        labels |= dict.fromkeys(record)
-        if count >= SAMPLE and len(labels) > 1 and all(find(list(labels), want) for want in wanted if want):
+    labels: list[str] = []
+    for count, (line, record) in enumerate(islice(records(), 100 * SAMPLE), 1):
+        check_width(name, line, len(record.keys() | labels))
+        labels += [label for label in record if label not in labels]
+        if count % SAMPLE == 0 and len(labels) > 1 and all(find(labels, want) for want in wanted if want):
             break
+    # Merged memories mix en, en-US and en-GB. Each stands in for the others, unless the regions are the point.
+    codes = [label_language(label) for label in labels]
+    regional = {index for want in wanted if want and re.search("[-_]", want) for index in find(labels, want)}
+    stand_ins = [
+        (index, other)
+        for index, code in enumerate(codes)
+        for other in range(len(codes))
+        if code and code == codes[other] and index != other and index not in regional and set(codes) - {code, None}
+    ]
 
     def rows() -> Iterator[Row]:
-        return ((line, [record.get(label, "") for label in labels]) for line, record in records())
+        for line, record in records():
+            cells = [record.get(label, "") for label in labels]
+            for index, other in stand_ins:
+                cells[index] = cells[index] or cells[other]
+            yield line, cells
 
-    return Table(name, list(labels), rows, extra_columns([cells or () for _, cells in islice(rows(), SAMPLE)]))
+    return Table(name, labels, rows, extra_columns([cells or () for _, cells in islice(rows(), SAMPLE)]))
+
+
+def check_width(name: str, line: int, width: int) -> None:
+    if width > WIDEST:
+        raise TolkaError(f"{name}, line {line}: over {WIDEST:,} columns or fields. Keep only those with sentences.")
 
 
 def extra_columns(sample: Sequence[Sequence[str]]) -> frozenset[int]:
@@ -66,8 +86,10 @@ def label_role(label: str) -> int | None:
 
 
 def name_words(basename: str) -> list[str]:
-    """The words of a file's name, without regions: the BR of pt_BR is not Breton."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})[-_][A-Z]{2}(?![A-Za-z])", "", basename))
+    """The words of a file's name. The BR of pt_BR is not Breton, nor is the "to" of en_to_de Tongan."""
+    return re.findall(
+        r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})[-_][A-Z]{2}(?![A-Za-z])|(?<![^\W_])to(?=[\W_])", "", basename)
+    )
 
 
 def last_language(words: Iterable[str]) -> str:
@@ -78,7 +100,7 @@ def languages_in_name(basename: str) -> list[str]:
     """The two languages of a name such as news.en-de.tsv, or none."""
     if re.fullmatch(r"[a-z]{3}\.txt", basename) and (code := likely_language(basename[:3])) and code != "en":
         return ["en", code]  # as manythings.org names its files
-    codes = [likely_language(word) for word in name_words(basename) if word.lower() != "to"]
+    codes = [likely_language(word) for word in name_words(basename)]
     found = [[first, second] for first, second in pairwise(codes) if first and second and first != second]
     return found[-1] if found else []
 

@@ -5,11 +5,12 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import IO
 from zipfile import ZipFile
 
 from tolka.errors import TolkaError
@@ -25,22 +26,14 @@ PACKAGING = re.compile(
 class File:
     """A file that can be read any number of times."""
 
-    def __init__(self, path: Path, name: str, member: str | None = None, archive: "File | None" = None) -> None:
-        self.path, self.name, self.member = path, name, member
-        self.archive = archive  # kept alive, because it may own a temporary copy
+    def __init__(self, name: str, opener: Callable[[], IO[bytes]]) -> None:
+        self.name, self._opener = name, opener
         self.basename = re.sub(r"(?i)\.gz$", "", PurePath(name).name)
         self.suffix = PurePath(self.basename).suffix.lower()
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
-        with naming_errors(self.name), ExitStack() as stack:
-            if self.member is None:
-                yield unpacked(stack.enter_context(self.path.open("rb", buffering=0)))
-                return
-            try:
-                stream = stack.enter_context(stack.enter_context(ZipFile(self.path)).open(self.member))
-            except RuntimeError:
-                raise TolkaError(f"{self.name} is encrypted or packed in an unusual way. Unpack it first.") from None
+        with naming_errors(self.name), self._opener() as stream:
             yield unpacked(stream)
 
     def blocks(self) -> Iterator[str]:
@@ -58,23 +51,40 @@ class File:
 
 def files_in(path: Path) -> list[File]:
     """The file itself, or the corpus files in it if it is a zip."""
-    file = File(path, str(path))
-    with naming_errors(file.name):
-        with path.open("rb") as stream:
-            if not path.is_file():  # a pipe can be read only once
-                with tempfile.NamedTemporaryFile(prefix="tolka-", delete=False) as copy:
-                    file.path = Path(copy.name)
-                    weakref.finalize(file, file.path.unlink, missing_ok=True)
-                    shutil.copyfileobj(stream, copy)
-        with file.path.open("rb") as stream:
+    with naming_errors(str(path)):
+        opener = _opener(path)
+        file = File(str(path), opener)
+        with opener() as stream:
             if stream.read(4) not in (b"PK\3\4", b"PK\5\6"):
                 return [file]
-            members = ZipFile(stream).namelist()
+        archive = ZipFile(stream := opener())
+        weakref.finalize(archive, stream.close)
+    members = sorted(archive.namelist())
     if "xl/workbook.xml" in members:
         file.suffix = ".xlsx"
         return [file]
-    members = [] if {"[Content_Types].xml", "mimetype"} & set(members) else sorted(members)  # an office document
-    found = [File(file.path, f"{path}/{member}", member, file) for member in members if not PACKAGING.search(member)]
-    if not found:
+
+    def open_member(member: str) -> IO[bytes]:
+        try:
+            return archive.open(member)
+        except RuntimeError:
+            raise TolkaError(f"{path} is encrypted or packed in an unusual way. Unpack it first.") from None
+
+    found = [File(f"{path}/{name}", partial(open_member, name)) for name in members if not PACKAGING.search(name)]
+    if not found or {"[Content_Types].xml", "mimetype"} & set(members):  # the marks of other office documents
         raise TolkaError(f"{path} holds no corpus. Give aligned text, TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO.")
     return found
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    """A way to open a path again and again. A pipe is copied to a file that lasts as long as the opener."""
+
+    def opener() -> IO[bytes]:
+        return path.open("rb")
+
+    if not path.is_file():
+        with opener() as pipe, tempfile.NamedTemporaryFile(prefix="tolka-", delete=False) as copy:
+            path = Path(copy.name)
+            weakref.finalize(opener, path.unlink, missing_ok=True)
+            shutil.copyfileobj(pipe, copy)
+    return opener

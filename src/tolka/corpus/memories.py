@@ -82,7 +82,11 @@ def _marked(element: Element) -> dict[str, Element]:
 def _text(element: Element) -> str:
     """The text without inline tags. A placeholder between two words, mostly a line break or a tab, leaves a space."""
     text = "" if element is None else "".join(_pieces(element))
-    return re.sub(r"(?<=[\w.,:;!?])\0+(?=\w)", " ", text).replace("\0", "") if "\0" in text else text
+    return (
+        re.sub(r"(?<=\w)\0+(?=\w)|(?<=[.,:;!?])\0+(?=[^\0.,:;!?)\]])", " ", text).replace("\0", "")
+        if "\0" in text
+        else text
+    )
 
 
 def _pieces(element: Element) -> Iterator[str]:

@@ -31,7 +31,8 @@ OPENINGS: dict[str, Reader] = {  # for a file whose name does not tell, such as 
     r"\s*<(\?xml|tmx|xliff)\b": read_xml,
     r'(#.*\n)*msgid "': read_catalogue,
 }
-SPACES = re.compile(r"(?:[^\S\xa0\u2007\u202f]|[\0-\x1f\x7f\ufeff])+")  # all but the no-break spaces
+# Colour codes, control characters, and all white space but the no-break kinds.
+SPACES = re.compile(r"(?:\x1b\[[\d;]*m|[^\S\xa0\u2007\u202f]|[\0-\x1f\x7f\ufeff])+")
 
 
 class Pair(NamedTuple):
@@ -98,6 +99,8 @@ def open_corpus(
     for table in tables:
         # The first file that names its languages sets the direction of those after it.
         source, target = choose_columns(table, (source_language or codes[0], target_language or codes[1]))
+        if next(table.rows(), None) is None:
+            raise TolkaError(f"{table.name} has a header but no pairs. Give a file that holds sentences.")
         codes = [codes[0] or label_language(table.labels[source]), codes[1] or label_language(table.labels[target])]
         parts.append((table, source, target))
     return Corpus(codes[0], codes[1], parts)
@@ -127,6 +130,8 @@ def _reader(file: File) -> Reader | None:
             raise TolkaError(f"{file.name} is empty. Give a file that holds sentences and their translations.")
     if file.suffix in READERS:
         return READERS[file.suffix]
+    if file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z", ".tar", ".tgz"):
+        raise TolkaError(f"{file.name}: {file.suffix} files cannot be read. Unpack it, or save it as xlsx or TSV.")
     if "-" not in file.suffix and likely_language(file.suffix[1:]):
         return None
     opening = next(file.blocks())
@@ -137,6 +142,6 @@ def _reader(file: File) -> Reader | None:
 
 
 def _is_table(file: File) -> bool:
-    """Whether a lone text file has cells. Sentences hold commas too, so a comma needs a name that ends in .csv."""
+    """Whether a lone text file has cells. Sentences hold commas too, so a comma must be in nearly every line."""
     separator, agreement = best_separator(file)
-    return separator != "," and agreement > 0.7
+    return agreement > 0.9 and len(file.head) > 2 if separator == "," else agreement >= 0.7

@@ -9,9 +9,11 @@ from functools import partial
 from itertools import islice
 
 from tolka.corpus.columns import (
+    WIDEST,
     Row,
     Table,
     Wanted,
+    check_width,
     extra_columns,
     label_language,
     label_role,
@@ -30,7 +32,7 @@ QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 def read_delimited(file: File, wanted: Wanted) -> list[Table]:
     separator = best_separator(file)[0]
-    quoted = separator != "|||" and (separator != "\t" or _quotes_are_markup(_lines(file)))
+    quoted = separator != "|||" and (separator != "\t" or _quotes_are_markup(file))
 
     def cells() -> Cells:
         if quoted:
@@ -43,7 +45,7 @@ def read_delimited(file: File, wanted: Wanted) -> list[Table]:
 def best_separator(file: File) -> tuple[str, float]:
     """The separator that gives the most rows the same number of cells, and the share of rows that have it."""
     head = list(islice(filter(str.strip, _lines(file)), SAMPLE))
-    unquoted = re.sub(r'(?<![^,;|\n])"(?:[^"\t]|"")*+"(?![^,;|\n])', "", "\n".join(head)).split("\n")
+    unquoted = re.sub(r'(?<![^,;|\n]) ?"(?:[^"\t]|"")*+"(?![^,;|\n])', "", "\n".join(head)).split("\n")
 
     def agreement(separator: str) -> float:
         counts = Counter(line.count(separator) for line in unquoted if separator in line)
@@ -52,7 +54,7 @@ def best_separator(file: File) -> tuple[str, float]:
     if 2 * sum("\t" in line for line in head) > len(head):
         return "\t", 1.0
     separator = max(SEPARATORS, key=agreement)
-    return separator, agreement(separator)
+    return (separator, agreement(separator)) if agreement(separator) >= 0.5 else ("\t", 0.0)
 
 
 def _lines(file: File) -> Iterable[str]:
@@ -60,17 +62,20 @@ def _lines(file: File) -> Iterable[str]:
     return file.head[0].removesuffix("\r").split("\r") if len(file.head) == 1 and "\r" in file.head[0] else file.lines()
 
 
-def _quotes_are_markup(lines: Iterable[str]) -> bool:
+def _quotes_are_markup(file: File) -> bool:
     """Whether a tab-separated file quotes cells as spreadsheets do. In most corpora a quote is just text."""
-    sample = list(islice((line for line in lines if '"' in line), SAMPLE))
+    sample = list(islice((line for line in _lines(file) if '"' in line), SAMPLE))
     text = "\n".join(sample)
     cells, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
     stray = rest.count('"') > (len(sample) == SAMPLE)  # the sample may end inside a cell
     if stray or any("\t" in cell and "\n" in cell for cell in cells):
         return False
-    escapes = any('""' in cell or "\n" in cell for cell in cells)
-    every_cell = len(sample) > 2 and not re.search(r"[^\W\d]", rest) and all(line in sample for line in sample[:1])
-    return escapes or every_cell
+    unquoted = QUOTED_CELL.sub("", "\n".join(file.head))
+    return bool(cells) and (
+        any('""' in cell or "\n" in cell for cell in cells)
+        or not re.search(r"[^\W\d]", unquoted)  # LibreOffice can quote all text
+        or (all("," in cell for cell in cells) and "," not in unquoted and len(cells) > 2)  # Excel quotes commas
+    )
 
 
 def _parse_quoted(file: File, separator: str) -> Cells:
@@ -89,7 +94,7 @@ def _parse_quoted(file: File, separator: str) -> Cells:
 
 
 def read_workbook(file: File, wanted: Wanted) -> list[Table]:
-    """One table for each visible sheet that has two columns."""
+    """One table for each visible sheet with a header or, if none has one, with two columns."""
     import openpyxl
 
     def cells(sheet: int | None) -> Cells:
@@ -108,15 +113,18 @@ def read_workbook(file: File, wanted: Wanted) -> list[Table]:
                 raise TolkaError(f"{file.name} is not a readable workbook ({error}). Save it again as xlsx.") from None
 
     tables = [_table(f"{file.name} [{title}]", file.basename, partial(cells, n), wanted) for n, (title,) in cells(None)]
-    return [table for table in tables if len(table.labels) > 1] or tables[:1]
+    with_header = [table for table in tables if any(table.labels)]
+    return with_header or [table for table in tables if len(table.labels) > 1] or tables[:1]
 
 
 def _table(name: str, basename: str, cells: Callable[[], Cells], wanted: Wanted) -> Table:
     sample = list(islice(((line, row) for line, row in cells() if _width(row)), SAMPLE))
-    start, header = next(((line, row) for line, row in sample[:HEADER_WITHIN] if _is_header(row, wanted)), (0, []))
+    for line, row in sample:
+        check_width(name, line, _width(row))
+    start, header = _find_header(sample, wanted)
     body = [row for line, row in sample if line > start]
     widths = Counter(width for row in body if (width := _width(row)) > 1)
-    width = max(_width(header), max(sorted(widths), key=widths.__getitem__, default=0))
+    width = len(header[:WIDEST]) or max(sorted(widths), key=widths.__getitem__, default=1)
 
     def fitted(row: list[str]) -> list[str] | None:
         return None if _width(row) > width else (row + [""] * width)[:width]
@@ -139,19 +147,24 @@ def _width(row: list[str]) -> int:
     return next((index + 1 for index in reversed(range(len(row))) if row[index].strip()), 0)
 
 
-def _is_header(row: list[str], wanted: Wanted) -> bool:
-    """Whether two cells name different things. "German, Deutsch" is a pair of words."""
-    cells = [cell.strip() for cell in row if 0 < len(cell.strip()) <= 50]
+def _find_header(sample: list[tuple[int, list[str]]], wanted: Wanted) -> tuple[int, list[str]]:
+    """The first row in which two cells name different things, and its line. "German, Deutsch" is a pair of words."""
     asked = {want.casefold() for want in wanted if want and not want.isdigit()}
     codes = {language_code(want) for want in asked} - {None}
 
-    def meaning(cell: str) -> object:
-        if cell.endswith((".", "!", "?")) or (cell.lower() in ("id", "no") and len(cells) > 2):
+    def meaning(cell: str, first: bool, width: int) -> object:
+        if len(cell) > 50 or cell.endswith((".", "!", "?")) or (width > 2 and cell.lower() in ("id", "no")):
             return None
+        if re.fullmatch(r"[a-z]{2}[-_][a-z]{2,4}", cell.lower()) and language_code(cell):
+            return cell.lower()  # pt-BR and pt-PT differ
         if language_code(cell) in codes:
             return language_code(cell)
+        if len(cell) <= 3 and not cell.isupper() and not first:  # in a word list, "to, zu" is not Tongan and Zulu
+            return None
         return label_language(cell) or (cell.casefold() if cell.casefold() in asked else label_role(cell))
 
-    meanings = [found for found in map(meaning, cells) if found is not None]
-    regions = {cell.lower() for cell in cells if re.fullmatch(r"[A-Za-z]{2}[-_]\w{2,4}", cell) and language_code(cell)}
-    return len(set(meanings)) > 1 or len(regions) > 1
+    candidates = [(line, row) for line, row in sample[:HEADER_WITHIN] if sum(bool(cell.strip()) for cell in row) > 1]
+    for index, (line, row) in enumerate(candidates):
+        if len({meaning(cell.strip(), index == 0, _width(row)) for cell in row if cell.strip()} - {None}) > 1:
+            return line, row
+    return 0, []

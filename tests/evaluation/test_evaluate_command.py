@@ -60,6 +60,13 @@ def test_to_picks_the_tokeniser(cli):
     assert "tok:zh" in cli("evaluate", "worse", "reference", "--to", "Chinese")[1]
 
 
+def test_files_in_different_unicode_forms_get_a_warning(cli, tmp_path):
+    (tmp_path / "composed").write_text("caf\u00e9", encoding="utf-8")
+    (tmp_path / "decomposed").write_text("cafe\u0301", encoding="utf-8")
+    assert "decomposed is not in Unicode form NFC" in cli("evaluate", "composed", "decomposed")[2]
+    assert cli("evaluate", "decomposed", "decomposed")[2] == ""
+
+
 def test_blank_translations_score_zero(cli):
     result = json.loads(cli("evaluate", "blank", "reference", "--json")[1])
     assert (result["bleu"], result["chrf"], result["ter"]) == (0, 0, 100)

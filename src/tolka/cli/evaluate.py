@@ -1,6 +1,8 @@
 """`tolka evaluate`: score translations against references."""
 
 import json
+import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,6 +58,7 @@ def evaluate(
     for path in references:
         if not any(map(str.strip, lines[path])):
             raise TolkaError(f"{path} holds only blank lines. Give a file of reference translations.")
+    _warn_of_mixed_forms({path: lines[path] for path in (hypotheses, *references, against) if path})
 
     def measure_file(path: Path) -> dict[str, Measurement]:
         return measure(lines[path], [lines[reference] for reference in references], language, list(METRICS))
@@ -105,6 +108,17 @@ def _read_aligned(paths: Sequence[Path]) -> dict[Path, list[str]]:
                 "Give files with the same sentences in the same order, one a line."
             )
     return lines
+
+
+def _warn_of_mixed_forms(lines: dict[Path, list[str]]) -> None:
+    """Normalising the text would give scores other than sacreBLEU's under the same signature."""
+    uncomposed = [path for path, content in lines.items() if not unicodedata.is_normalized("NFC", "\n".join(content))]
+    if 0 < len(uncomposed) < len(lines):
+        print(
+            f"tolka: warning: {uncomposed[0]} is not in Unicode form NFC and another file is, so letters that look "
+            "the same may count as different. Convert it to NFC.",
+            file=sys.stderr,
+        )
 
 
 def _describe(result: dict[str, Any]) -> str:

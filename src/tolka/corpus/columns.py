@@ -62,7 +62,7 @@ def check_width(name: str, line: int, width: int) -> None:
 def extra_columns(sample: Sequence[Sequence[str]]) -> frozenset[int]:
     """The columns that hold mostly ids, scores, attributions or nothing, provided that two others remain."""
     columns = list(zip(*(row for row in sample if any(row)), strict=False))
-    counts = [sum(bool(NOT_TEXT.match(cell.strip())) for cell in column) for column in columns]
+    counts = [sum(bool(NOT_TEXT.match(cell.strip()[:200])) for cell in column) for column in columns]
     worst_first = sorted(range(len(columns)), key=lambda index: (counts[index], index), reverse=True)
     return frozenset(index for index in worst_first[:-2] if 2 * counts[index] > len(columns[index]))
 

@@ -1,0 +1,91 @@
+"""What every format shares: a document is passages, and a passage is a row of text and markup."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import regex
+
+from tolka.errors import TolkaError
+from tolka.translation.result import Translation
+
+Translate = Callable[[Sequence[str], bool], list[Translation]]  # the texts, and whether alignments are needed
+Escape = Callable[[str], str]
+
+MAX_BYTES = 100_000_000
+MAX_DEPTH = 256  # libxml2's limit, applied to every format
+TOO_DEEP = f"markup is nested more than {MAX_DEPTH} deep. Flatten it"
+OBJECT_CHARACTER = "\ufffc"
+LINK = "a"  # the name of a link's two ends, in any format
+LETTER = regex.compile(r"\p{L}")
+SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…:♪][\p{Pe}\p{Pf}\"']*\s*\Z")
+
+
+class Role(Enum):
+    TEXT = auto()
+    OPEN = auto()  # goes, with the CLOSE of the same name, around the corresponding words
+    CLOSE = auto()
+    OBJECT = auto()  # stands in the sentence like a word: code, an image, a placeholder
+    MARK = auto()  # takes no room, and keeps its relative place: a comment, a bookmark
+    WRAP = auto()  # a line end for layout only; dropped if the translation is too short for it
+    BREAK = auto()  # a line end that is always kept; a BARRIER unless the sentence runs on over it
+    BARRIER = auto()  # no sentence crosses it
+
+
+@dataclass(eq=False, slots=True)
+class Piece:
+    role: Role
+    markup: Any  # the format's own form of this piece; None for text that translation made
+    text: str = ""
+    name: str = ""
+    inner: "Passage | None" = None  # replaces `markup` where that holds prose of its own, as an image does
+    escape: Escape | None = None  # for `inner`, if it needs another than its surroundings
+
+    def __post_init__(self) -> None:
+        if self.role is Role.OBJECT:
+            self.text = OBJECT_CHARACTER
+        elif self.role in (Role.WRAP, Role.BREAK):
+            self.text = " "
+
+
+Passage = list[Piece]
+
+
+class Document(NamedTuple):
+    """What a format's `read(path, target_language)` returns."""
+
+    passages: list[Passage]  # translated in place
+    save: Callable[[], bytes]
+
+
+class Refused(TolkaError):
+    """A fault in a document. Whoever knows the document's name puts it in front."""
+
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(f"line {line}: {reason}" if line else reason)
+
+
+def plain_text(passage: Passage) -> str:
+    return "".join(piece.text for piece in passage)
+
+
+def is_changed(passage: Passage) -> bool:
+    return any(piece.markup is None for piece in passage)
+
+
+def runs_on(before: str, after: str) -> bool:
+    """Whether one sentence goes on from the first line into the second."""
+    return bool(before.strip()) and after.lstrip()[:1].islower() and not SENTENCE_END.match(before)
+
+
+def render(passage: Passage, escape: Escape) -> str:
+    """Write a passage whose markup is strings. Only new text is escaped, so the rest stays as it was spelled."""
+    return "".join(
+        render(piece.inner, piece.escape or escape)
+        if piece.inner
+        else escape(piece.text)
+        if piece.markup is None
+        else piece.markup
+        for piece in passage
+    )

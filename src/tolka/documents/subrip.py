@@ -1,0 +1,40 @@
+"""SRT subtitles. The library's grammar finds each cue's text; all else is copied as it stands."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import srt
+
+from tolka.documents.cues import cues_passage
+from tolka.documents.passage import Document, Refused, render
+from tolka.documents.textfile import TextFile, line_at
+from tolka.translation.result import Span
+
+# The grammar reads a cue with a damaged timing as more text of the cue before.
+_DAMAGED_TIMING = re.compile(r"^(?:\d+:\d\S* *-+ ?>|\S+ *--> *\d+:|\d+:\d+:\d+[,.]\d+\W+\d+:\d)", re.MULTILINE)
+# SRT has no escapes, so what a player would read as markup is written with look-alikes.
+_LOOK_ALIKES = {"<": "‹", "{": "｛", "-->": "→"}
+_SPECIAL = re.compile(r"<(?![\s\d=])|\{(?=\\|\w:)|-->")
+
+
+def read(path: Path, target_language: str | None) -> Document:
+    file = TextFile(path)
+    passage = cues_passage(file.text, _payloads(file.text.rstrip()), str)
+    return Document([passage], lambda: file.encode(render(passage, _escape)))
+
+
+def _escape(text: str) -> str:
+    return _SPECIAL.sub(lambda match: _LOOK_ALIKES[match[0]], text)
+
+
+def _payloads(text: str) -> Iterator[Span]:
+    position = 0
+    while position < len(text):
+        cue = srt.SRT_REGEX.match(text, position)
+        damaged = cue and _DAMAGED_TIMING.search(text, *cue.span(5))
+        if damaged or not cue:
+            line = line_at(text, damaged.start() if damaged else len(text) - len(text[position:].lstrip()))
+            raise Refused("expected a cue's number and a timing like 00:00:01,000 --> 00:00:02,500. Correct it", line)
+        yield cue.start(5), cue.start(5) + len(cue[5].rstrip())
+        position = cue.end()

@@ -1,0 +1,40 @@
+"""WebVTT subtitles. Only each cue's text is replaced, so settings, notes, styles and regions keep their spelling."""
+
+import html
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from webvtt.vtt import WebVTTCueBlock, is_valid_content
+
+from tolka.documents.cues import cues_passage
+from tolka.documents.html import escape_text
+from tolka.documents.passage import Document, Refused, render
+from tolka.documents.textfile import TextFile, line_at
+from tolka.translation.result import Span
+
+_BLOCK = re.compile(r"^.*\S.*(?:\n.+)*", re.MULTILINE)
+_CUE = re.compile(r"^(?=.*-->)(.*)\n?((?:(?!.*-->).+\n?)*)", re.MULTILINE)  # an arrow always starts a new cue
+_NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
+_EXPECTED = "expected a timing like 00:01.000 --> 00:02.500, a NOTE, a STYLE or a REGION. Correct it"
+
+
+def read(path: Path, target_language: str | None) -> Document:
+    file = TextFile(path)
+    if not is_valid_content([file.text.lstrip()]):
+        raise Refused("a WebVTT file starts with the line WEBVTT. Add it", 1)
+    passage = cues_passage(file.text, _payloads(file.text), html.unescape)
+    return Document([passage], lambda: file.encode(render(passage, escape_text)))
+
+
+def _payloads(text: str) -> Iterator[Span]:
+    for block in _BLOCK.finditer(text):
+        cues = list(_CUE.finditer(text, *block.span()))
+        is_other = _NOT_A_CUE.match(block[0])
+        if not cues and not is_other:
+            raise Refused(_EXPECTED, line_at(text, block.start()))
+        for cue in cues:
+            if WebVTTCueBlock.is_valid([cue[1]]):
+                yield cue.start(2), cue.start(2) + len(cue[2].rstrip())
+            elif not is_other:
+                raise Refused(_EXPECTED, line_at(text, cue.start()))

@@ -13,7 +13,7 @@ from tolka.errors import TolkaError
 
 def test_types():
     assert all(is_document(Path(f"a{suffix.upper()}")) for suffix in SUFFIXES)
-    assert not any(is_document(Path(name)) for name in ["a", "a.txt", "a.en", "a.de.gz", "a.ts", "a.ps", "a.xyz"])
+    assert not any(is_document(Path(name)) for name in ["a", "a.txt", "a.en", "a.de.gz", "a.ts", "a.arb", "a.xyz"])
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,7 @@ def test_real_catalogues_only_gain_their_missing_entries(shared, translated):
         before, after = polib.pofile(path), polib.pofile(translated(".po", path.read_text("utf-8"), identity, None))
         for entry in before.untranslated_entries():
             entry.msgstr = entry.msgid
+            entry.msgstr_plural = dict.fromkeys(entry.msgstr_plural, entry.msgid_plural)
             entry.flags.insert(0, "fuzzy")
         assert str(after) == str(before), path.name
 

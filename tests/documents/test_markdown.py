@@ -13,7 +13,7 @@ title: front matter
 # «Café menu» {#menu}
 
 «Setext»
-======
+------
 
 > [!NOTE]
 > «Some» **«bold» _«and»_** «text with» `code` «and»

@@ -83,6 +83,7 @@ def test_other_encodings_and_line_ends(translated, encoding, line_end):
     [
         (".srt", "\nplain words", 2),
         (".srt", SRT.replace("05,000 -->", "05,000 ->"), 9),
+        (".srt", SRT + "1" * 200, 21),
         (".vtt", SRT, 1),
         (".vtt", VTT.replace("00:03.000", "soon"), 14),
         (".vtt", VTT + "\nstray text\n", 17),

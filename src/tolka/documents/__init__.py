@@ -24,9 +24,9 @@ _MODULES = {
 _MODULE_OF = {suffix: module for module, suffixes in _MODULES.items() for suffix in suffixes}
 SUFFIXES = tuple(_MODULE_OF)
 
-# Left out, because corpora use them as language codes: .ts (Tsonga), .ps (Pashto), .asm, .ini and the like.
+# Left out, because corpora use them as language codes: .ts (Tsonga), .ps (Pashto), .arb (Arabic), .mo (Moldavian).
 _UNSUPPORTED = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc mdx
-ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties arb mo ass ssa sub sbv ttml eml msg mhtml
+ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
 svg png jpg jpeg zip"""
 
 

@@ -45,7 +45,7 @@ _LEAVES = {
 _SPECIAL = re.compile(
     r"""(?P<address>https?://[\w./~%&=?\#:+@-]*[^\W_])  # a backslash would become part of a bare link
     | [\\`*\[\]|~] | (?<![^\W_])_ | _(?![^\W_]) | <(?!\s) | &(?=\#?\w+;) | (?<!\s)\$ | \{(?=[\#.])
-    | !\Z | \#(?=\#*\s*\Z)""",
+    | !\Z | (?<!\#)\#(?=\#*+\s*\Z)""",
     re.VERBOSE,
 )
 _BLOCK_START = re.compile(r"\A(\s*\d{1,9}(?=[.)](?:\s|\Z))|\s*(?=>|(?:\#+|[-+])(?:\s|\Z)|[-=:][-=:\s]*\Z))")
@@ -128,7 +128,8 @@ class _Reader:
             verbatim = event.kind in ("CodeBlock", "MetadataBlock")
             if verbatim:
                 self.skip()
-            self.passages.append([Piece(Role.BARRIER, self.take(event.start if event.step > verbatim else event.end))])
+            markup = self.take(event.start if event.step > 0 and not verbatim else event.end)
+            self.passages.append([Piece(Role.BARRIER, markup, name=event.kind)])
 
     def read_span(self, event: _Event, passage: Passage) -> None:
         link_type = event.detail["link_type"] if event.detail else None
@@ -179,7 +180,9 @@ class _Reader:
         if delimiters and is_changed(passage) and not _emphases_hold(passage, delimiters):
             for piece in delimiters:
                 piece.markup = f"<{'/' * (piece.role is Role.CLOSE)}{piece.name}>"
-        return render(passage, _escape)
+        # Over a line of dashes, some readers take even an escaped bar for a table's header.
+        bar = "&#124;" if passage[0].name == "Heading" else r"\|"
+        return render(passage, lambda text: _escape(text).replace(r"\|", bar))
 
 
 def _emphases_hold(passage: Passage, delimiters: Passage) -> bool:

@@ -13,7 +13,7 @@ from translate.storage.pypo import pofile, pounit
 from tolka.documents.directives import FormatString
 from tolka.documents.messages import needs_relabelling
 from tolka.documents.passage import Document, Refused
-from tolka.documents.textfile import TextFile
+from tolka.documents.textfile import TextFile, line_at
 
 _CHARSET = r'(?im)(?<=^"Content-Type:)[^"\n]*charset=(?!utf-8)([\w-]+)'
 
@@ -42,6 +42,8 @@ def read(path: Path, target_language: str | None) -> Document:
 
 
 def _parse(text: str) -> pofile:
+    if unnumbered := re.search(r"(?m)^msgstr\[(?! *\d+ *\])", text):  # the library crashes on this
+        raise Refused("expected a form's number, as in msgstr[0]. Correct it", line_at(text, unnumbered.start()))
     try:
         catalogue = pofile(text.encode(), noheader=True)
     except ValueError as error:

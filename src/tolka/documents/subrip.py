@@ -29,6 +29,8 @@ def _escape(text: str) -> str:
 
 
 def _payloads(text: str) -> Iterator[Span]:
+    if digits := re.search(r"[0-9]{200}", text):  # the grammar takes quadratic time over these
+        raise Refused("a run of 200 digits or more is past the limit. Shorten it", line_at(text, digits.start()))
     position = 0
     while position < len(text):
         cue = srt.SRT_REGEX.match(text, position)

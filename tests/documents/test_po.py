@@ -95,7 +95,7 @@ def test_existing_translations_are_kept(translated):
         (POLISH, "de", "translations into pl"),
         (POLISH + 'msgid "open\n', "pl", "line 12"),
         (POLISH + '\nmsgid "are"\nmsgstr ""\n', "pl", "line 13: .*twice"),
-        ('msgid "a"\nmsgid_plural "b"\nmsgstr[\n', "pl", "line 3"),
+        (POLISH + '\nmsgid "a"\nmsgid_plural "b"\nmsgst\n', "pl", "line 15"),
         ('msgid "a"\nmsgstr[0] ""\n', "pl", "line 2"),
         (TEMPLATE, None, "plural rule is unknown"),
     ],

@@ -8,12 +8,13 @@ from pathlib import Path
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 from translate.lang.data import get_language
+from translate.storage.poparser import PoParseState, parse_units
 from translate.storage.pypo import pofile, pounit
 
 from tolka.documents.directives import FormatString
 from tolka.documents.messages import needs_relabelling
 from tolka.documents.passage import Document, Refused
-from tolka.documents.textfile import TextFile, line_at
+from tolka.documents.textfile import TextFile
 
 _CHARSET = r'(?im)(?<=^"Content-Type:)[^"\n]*charset=(?!utf-8)([\w-]+)'
 
@@ -42,10 +43,12 @@ def read(path: Path, target_language: str | None) -> Document:
 
 
 def _parse(text: str) -> pofile:
-    if unnumbered := re.search(r"(?m)^msgstr\[(?! *\d+ *\])", text):  # the library crashes on this
-        raise Refused("expected a form's number, as in msgstr[0]. Correct it", line_at(text, unnumbered.start()))
+    catalogue = pofile(noheader=True)
+    state = PoParseState(text.encode().splitlines(keepends=True), catalogue.create_unit)
     try:
-        catalogue = pofile(text.encode(), noheader=True)
+        parse_units(state, catalogue)
+    except AttributeError as error:  # how the library fails on a plural entry without forms
+        raise Refused("expected msgstr[0] after msgid_plural. Correct it", state.lineno) from error
     except ValueError as error:
         raise Refused(f"not valid PO: {str(error)[:200]}. Correct it") from error
     seen = set()

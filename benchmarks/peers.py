@@ -159,14 +159,18 @@ def training_speed(name: str, peers: Path, work: Path, seconds: float) -> Speed:
     return _measure(name, peers, work, _settings(name, _fresh_folder(work, f"{name}-speed")), seconds)
 
 
-def train_for(name: str, peers: Path, work: Path, seconds: float, snapshots: int) -> list[Snapshot]:
-    """Train with a schedule fitted to `seconds`, and return the checkpoints in order.
-
-    The peers schedule by steps, so a short trial, not charged to them, turns seconds into steps. The last
-    snapshot's `seconds` says how long the run really took.
-    """
+def budget_speed(name: str, peers: Path, work: Path) -> Speed:
+    """The peers schedule by steps, so this trial, which is not charged to them, turns seconds into steps."""
     trial = _budget_settings(name, _fresh_folder(work, f"{name}-speed"), steps=100000, save_every=100000)
-    speed = _measure(name, peers, work, trial, min(30, seconds / 3))
+    return _measure(name, peers, work, trial, 25)
+
+
+def train_for(name: str, peers: Path, work: Path, speed: Speed, seconds: float, snapshots: int) -> list[Snapshot]:
+    """Train for as many steps as `speed` allows in `seconds`, and return the checkpoints in order.
+
+    A snapshot's time is the lower of the clock's and the trial's, so other load on the machine never counts against
+    a peer.
+    """
     save_every = math.ceil(speed.steps_per_second * seconds / snapshots)
     folder = _fresh_folder(work, f"{name}-model")
     started = math.nan
@@ -177,7 +181,8 @@ def train_for(name: str, peers: Path, work: Path, seconds: float, snapshots: int
             if TRAINING_STARTED.search(line):
                 started = time.time()
     saved = folder.glob("model.iter*.npz" if name == "marian" else "step_*")
-    return sorted(Snapshot(path.stat().st_mtime - started, path) for path in saved)
+    clocked = sorted((path.stat().st_mtime - started, path) for path in saved)
+    return [Snapshot(min(at, n * save_every / speed.steps_per_second), path) for n, (at, path) in enumerate(clocked, 1)]
 
 
 def translate(name: str, peers: Path, work: Path, snapshot: Snapshot, lines: list[str], beam: int) -> Translated:

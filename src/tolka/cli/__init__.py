@@ -1,17 +1,35 @@
 """The `tolka` command: one module a subcommand, loaded only when it is needed."""
 
+import io
+import logging
 import os
 import sys
+import time
 from collections.abc import Sequence
+from contextvars import ContextVar
 
 from cyclopts import App, CycloptsError, Parameter
+from pydantic import ValidationError
 
 from tolka.errors import TolkaError
+from tolka.settings import explain
 
-COMMANDS = ("corpus", "evaluate")
+COMMANDS = ("demo", "corpus", "train", "translate", "evaluate", "score", "rescore")
+STARTED = ContextVar[float]("when the command began, since --minutes includes loading PyTorch")
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up each time, since a progress bar stands in for it
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    STARTED.set(time.monotonic())
+    log = logging.getLogger("tolka")
+    log.handlers = [_ToStderr()]
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
     app = App(
         name="tolka",
         help="Train a translator from sentence pairs, and run it fast.",
@@ -24,7 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (TolkaError, CycloptsError) as error:
-        print(f"tolka: {error}", file=sys.stderr)
+        reason = explain(error.__cause__) if isinstance(error.__cause__, ValidationError) else error
+        print(f"tolka: {reason}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader has left, as `head` does; keep Python's last flush quiet
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,6 +1,5 @@
 """`tolka corpus`: show the pairs that training would use."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -30,8 +29,6 @@ def corpus(
     """
     pairs = open_corpus(data, source_language, target_language)
     cleaner = Cleaner()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # the output is a data file, whatever the locale
     sys.stdout.writelines(f"{pair.source}\t{pair.target}\n" for pair in cleaner.clean(pairs))
     sys.stdout.flush()
     print(*pairs.describe(), *cleaner.report(), sep="\n", file=sys.stderr)

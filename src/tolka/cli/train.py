@@ -1,0 +1,53 @@
+"""`tolka train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import tolka
+from tolka.cli import STARTED
+from tolka.cli.options import FLATTENED, From, To, given
+from tolka.settings import TrainSettings
+
+
+def train(
+    *data: Annotated[Path, Parameter(required=True)],
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    source_language: From = None,
+    target_language: To = None,
+    valid: Annotated[tuple[Path, ...], Parameter(consume_multiple=False)] = (),
+    init: str | None = None,
+    config: Path | None = None,
+    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    settings: Annotated[TrainSettings | None, FLATTENED] = None,
+) -> None:
+    """Train a translator on sentence pairs. The same command continues an interrupted run.
+
+    Parameters
+    ----------
+    data
+        Files of pairs, or aligned text files two by two.
+    output
+        The folder for the model.
+    valid
+        Validation data, once for each file. Without it, some pairs are held out.
+    init
+        A model to fine-tune.
+    config
+        A TOML file of the settings below. Options come before it.
+    overwrite
+        Replace the model, or the different run, that the output folder holds.
+    """
+    tolka.train(
+        data,
+        output=output,
+        source_language=source_language,
+        target_language=target_language,
+        valid=valid,
+        init=init,
+        config=config,
+        overwrite=overwrite,
+        started=STARTED.get(),
+        **given(settings),
+    )

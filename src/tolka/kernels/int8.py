@@ -1,0 +1,204 @@
+"""The linear layer in 8-bit integers, for translating on x86 processors.
+
+Weights have a scale for each output and inputs a scale and an offset for each row. Sums of integers are exact, so a
+row's result does not depend on the other rows or on the number of threads.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tolka.kernels import simd
+from tolka.kernels.best import LANES, Best, finish_scan, scan, start_scan
+from tolka.kernels.compiling import array, inlined, kernel, scratch
+from tolka.kernels.linear import ACTIVATIONS, Linear
+from tolka.kernels.simd import add_byte_products, full, integer_zeros, load, maximum, minimum, sigmoid, store, total
+
+AVAILABLE = simd.HAS_BYTE_PRODUCTS
+WEIGHT_LIMIT = 127 if simd.VNNI else 63
+TILE, PANEL = 6, 64 if simd.WIDE_VNNI else 16  # the rows and columns of output that the registers hold
+ROW_BLOCK = 32 * TILE  # rows whose inputs stay in the cache while the weights pass by
+LOGIT_BLOCK = 1 << 17  # logits that stay in the cache until they are scanned
+RELU, TANH, SWISH = map(list(ACTIVATIONS).index, ["relu", "tanh", "swish"])
+UNNORMED, ROOT_MEAN_SQUARE, CENTRED = range(3)
+SCALE, SUM, BIAS = range(3)
+
+
+class Int8Linear(nn.Module):
+    """Stands in for a `Linear` outside training."""
+
+    def __init__(self, layer: Linear) -> None:
+        super().__init__()
+        self.outputs, inputs = layer.weight.shape
+        spare_inputs, spare_outputs = -inputs % 16, -self.outputs % LANES
+        self.spare_inputs, self.columns = spare_inputs, self.outputs + spare_outputs
+        weights = torch.zeros(self.columns // PANEL, (inputs + spare_inputs) // 4, PANEL, 4, dtype=torch.int8)
+        channels = torch.zeros(3, self.columns)
+        _pack(array(layer.weight.detach().float().contiguous()), array(weights), array(channels))
+        channels[BIAS, : self.outputs] = 0 if layer.bias is None else layer.bias.detach()
+        channels[BIAS, self.outputs :] = -1e30
+
+        norm, affine = layer.norm, torch.zeros(2, inputs + spare_inputs)
+        affine[0, :inputs] = 1
+        if norm:
+            for row, values in enumerate([norm.weight, norm.bias]):
+                if values is not None:
+                    affine[row, :inputs] = values.detach()
+            affine *= norm.scale
+        kind = UNNORMED if not norm else CENTRED if norm.centred else ROOT_MEAN_SQUARE
+        self.reading = (array(affine), kind, norm.epsilon if norm else 0.0, inputs)
+        self.writing = (array(weights.flatten(1).view(torch.int32)), array(channels), list(ACTIVATIONS).index(layer.activation))
+
+    def _padded(self, x: Tensor) -> np.ndarray:
+        return (F.pad(x, (0, self.spare_inputs)) if self.spare_inputs else x).numpy()
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        out = torch.empty(x.shape[0], self.columns)
+        ragged = self.columns != self.outputs
+        added = _NOTHING if residual is None or ragged else residual.numpy()
+        _linear(self._padded(x), *self.reading, *self.writing, added, out.numpy(), torch.get_num_threads())
+        if ragged:
+            out = out[:, : self.outputs].contiguous()
+            return out if residual is None else out + residual
+        return out
+
+    def in_loop(self) -> Callable[[Tensor], Tensor]:
+        return self
+
+    def best(self, x: Tensor, count: int, banned: Tensor) -> Best:
+        found = _best(self._padded(x), *self.reading, *self.writing, count, banned.numpy(), torch.get_num_threads())
+        return Best(*map(torch.from_numpy, found))
+
+
+def quantise(model: nn.Module) -> None:
+    """Swap every linear layer of `model` for its int8 form."""
+    for name, child in model.named_children():
+        if isinstance(child, Linear):
+            setattr(model, name, Int8Linear(child))
+        else:
+            quantise(child)
+
+
+_NOTHING = np.empty((0, 0), np.float32)
+
+
+@kernel
+def _pack(weight: Any, packed: Any, channels: Any) -> None:
+    """Round the weights, and order them as the product reads them: [panel, four inputs, output, input]."""
+    for output in range(len(weight)):
+        peak = np.float32(1e-30)
+        for index in range(weight.shape[1]):
+            peak = max(peak, abs(weight[output, index]))
+        factor, integer_sum = np.float32(WEIGHT_LIMIT) / peak, 0
+        for index in range(weight.shape[1]):
+            rounded = np.int8(np.rint(weight[output, index] * factor))
+            packed[output // PANEL, index >> 2, output % PANEL, index & 3] = rounded
+            integer_sum += rounded
+        channels[SCALE, output], channels[SUM, output] = 1 / factor, integer_sum
+
+
+@kernel
+def _read(x: Any, affine: Any, norm: int, epsilon: float, inputs: int) -> Any:
+    """Normalise each row and round it to bytes, so that `row = bytes * step + low`."""
+    rows, width = (len(x) + TILE - 1) // TILE * TILE, x.shape[1]
+    rounded, ranges, normed = np.empty((rows, width), np.uint8), np.empty((rows, 2), np.float32), scratch(1, width)
+    for row in range(len(x)):
+        mean, factor = np.float32(0), np.float32(1)
+        if norm != UNNORMED:
+            sums = squares = full(0.0, 16)
+            for column in range(0, width, 16):
+                value = load(x, row, column, 16)
+                sums, squares = sums + value, squares + value * value
+            mean = total(sums) / np.float32(inputs) if norm == CENTRED else mean
+            factor = np.float32(1 / np.sqrt(max(total(squares) / inputs - mean * mean, 0) + epsilon))
+        lows = highs = full(0.0, 16)
+        for column in range(0, width, 16):
+            value = (load(x, row, column, 16) - mean) * factor * load(affine, 0, column, 16) + load(affine, 1, column, 16)
+            lows, highs = minimum(lows, value), maximum(highs, value)
+            store(normed, 0, column, value)
+        low = simd.smallest(lows)
+        step = max(simd.largest(highs) - low, np.float32(1e-20)) / np.float32(255)
+        for column in range(0, width, 16):
+            store(rounded, row, column, (load(normed, 0, column, 16) - low) * (np.float32(1) / step))
+        ranges[row, 0], ranges[row, 1] = step, low
+    return rounded.view(np.int32), ranges
+
+
+@inlined
+def _activate(x: Any, activation: int) -> Any:
+    if activation == RELU:
+        return maximum(x, 0.0)
+    if activation == TANH:
+        return simd.tanh(x)
+    return x * sigmoid(x if activation == SWISH else x * (1.5957691 + 0.0713548 * x * x))  # GELU, to within 5e-4
+
+
+@kernel
+def _multiply(inputs: Any, layer: Any, first: int, last: int, residual: Any, out: Any, out_start: int) -> None:
+    """Panels `first` to `last` of the output. Column 0 of `out` is output `out_start`."""
+    (x, ranges), (weights, channels, activation) = inputs, layer
+    tile, depth = scratch(TILE, PANEL).view(np.int32), x.shape[1]
+    for block in range(0, len(out), ROW_BLOCK):
+        for panel in range(first, last):
+            column, ahead = panel * PANEL, 0
+            for top in range(block, min(block + ROW_BLOCK, len(out)), TILE):
+                a = b = c = d = e = f = integer_zeros(PANEL)
+                stride = 16 if ahead < depth * PANEL else 0
+                for k in range(depth):
+                    w = load(weights, panel, k * PANEL, PANEL)
+                    simd.prefetch(weights, panel + 1, ahead)
+                    ahead += stride
+                    a, b = add_byte_products(a, x[top, k], w), add_byte_products(b, x[top + 1, k], w)
+                    c, d = add_byte_products(c, x[top + 2, k], w), add_byte_products(d, x[top + 3, k], w)
+                    e, f = add_byte_products(e, x[top + 4, k], w), add_byte_products(f, x[top + 5, k], w)
+                store(tile, 0, 0, a), store(tile, 1, 0, b), store(tile, 2, 0, c)
+                store(tile, 3, 0, d), store(tile, 4, 0, e), store(tile, 5, 0, f)
+                scale, sums = load(channels, SCALE, column, PANEL), load(channels, SUM, column, PANEL)
+                bias = load(channels, BIAS, column, PANEL)
+                for row in range(top, min(top + TILE, len(out))):
+                    value = (load(tile, row - top, 0, PANEL) * ranges[row, 0] + sums * ranges[row, 1]) * scale + bias
+                    if activation:
+                        value = _activate(value, activation)
+                    if len(residual):
+                        value += load(residual, row, column, PANEL)
+                    store(out, row, column - out_start, value)
+
+
+@functools.partial(kernel, parallel=True)
+def _multiply_in_parts(x: Any, ranges: Any, weights: Any, channels: Any, activation: int, first: int, last: int, residual: Any, out: Any, parts: int) -> None:
+    for part in numba.prange(parts):
+        start = first + (last - first) * np.int64(part) // parts
+        end = first + (last - first) * np.int64(part + 1) // parts
+        _multiply((x, ranges), (weights, channels, activation), start, end, residual, out, first * PANEL)
+
+
+@inlined
+def _multiply_on(cores: int, inputs: Any, layer: Any, first: int, last: int, residual: Any, out: Any) -> None:
+    if cores > 1 and (last - first) * PANEL * inputs[0].size > 1 << 16:
+        _multiply_in_parts(*inputs, *layer, first, last, residual, out, cores)
+    else:
+        _multiply(inputs, layer, first, last, residual, out, first * PANEL)
+
+
+@kernel
+def _linear(x: Any, affine: Any, norm: int, epsilon: float, width: int, weights: Any, channels: Any, activation: int, residual: Any, out: Any, cores: int) -> None:
+    inputs = _read(x, affine, norm, epsilon, width)
+    _multiply_on(cores, inputs, (weights, channels, activation), np.int64(0), len(weights), residual, out)
+
+
+@kernel
+def _best(x: Any, affine: Any, norm: int, epsilon: float, width: int, weights: Any, channels: Any, activation: int, count: int, banned: Any, cores: int) -> Any:
+    inputs, state = _read(x, affine, norm, epsilon, width), start_scan(len(x), count)
+    columns = min(max(LOGIT_BLOCK // len(x) // LANES, 4) * LANES, len(weights) * PANEL)
+    logits, nothing = scratch(len(x), columns + 16), scratch(0, 0)  # the odd stride spreads rows over the cache's sets
+    for first in range(0, len(weights), columns // PANEL):
+        last = min(first + columns // PANEL, len(weights))
+        _multiply_on(cores, inputs, (weights, channels, activation), first, last, nothing, logits)
+        scan(logits, first * PANEL, (last - first) * PANEL, banned, state)
+    return finish_scan(state)

@@ -1,0 +1,1 @@
+"""Encoders, decoders, presets and ensembles, behind the one interface in `base`."""

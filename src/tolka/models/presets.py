@@ -1,0 +1,80 @@
+"""The published systems as settings, and the rules for which settings go together."""
+
+from typing import Any
+
+from tolka.errors import TolkaError
+from tolka.models.base import Network, Sizes
+from tolka.models.recurrent import FIRST_RESIDUAL, Recurrent
+from tolka.models.transformer import Transformer
+from tolka.settings import Design, RecurrentDesign, RecurrentShape, TransformerDesign, TransformerShape
+
+
+def _depth(layers: int) -> dict[str, Any]:
+    return {"encoder_layers": layers, "decoder_layers": layers}
+
+
+# What makes each system itself, at a size that suits a laptop.
+LAPTOP: dict[str, dict[str, Any]] = {
+    "transformer": {"width": 128, "feed_forward": 256, "heads": 4, **_depth(4)},
+    "lstm": {"cell": "lstm", "width": 384, "embedding": 192},
+    "cho": {"cell": "gru", "width": 384, "embedding": 192, "context": "both", "bridge": "tanh", "maxout": 192},
+    "sutskever": {"cell": "lstm", "width": 256, "embedding": 192, "reverse_source": True, **_depth(2)},
+    "bahdanau": {"cell": "gru", "width": 256, "embedding": 192, "bidirectional": "all", "bridge": "tanh", "attention": "additive", "maxout": 192},
+    "luong": {"cell": "lstm", "width": 192, "embedding": 192, "reverse_source": True, "attention": "general", "input_feeding": True, **_depth(2)},
+    "gnmt": {"cell": "lstm", "width": 128, "embedding": 128, "bidirectional": "bottom", "context": "none", "attention": "additive", "residual": True, **_depth(3)},
+}  # fmt: skip
+
+# The published dimensions. `lstm` is a textbook model with no paper, so it has none.
+PAPER: dict[str, dict[str, Any]] = {
+    "transformer": {"width": 512, "feed_forward": 2048, "heads": 8, "norm": "post", "layer_norm": True, "biases": True, **_depth(6), "vocabulary": 37_000},
+    "cho": {"width": 1000, "embedding": 100, "maxout": 500, "tied": False, "tokens": "word", "vocabulary": 15_000},
+    "sutskever": {"width": 1000, "embedding": 1000, "tied": False, **_depth(4), "tokens": "word", "vocabulary": 160_000, "target_vocabulary": 80_000},
+    "bahdanau": {"width": 1000, "direction_width": 1000, "embedding": 620, "maxout": 500, "tied": False, "tokens": "word", "vocabulary": 30_000},
+    "luong": {"width": 1000, "embedding": 1000, "tied": False, **_depth(4), "tokens": "word", "vocabulary": 50_000},
+    "gnmt": {"width": 1024, "direction_width": 1024, "embedding": 1024, "tied": False, **_depth(8), "vocabulary": 32_000},
+}  # fmt: skip
+
+PARTS = TransformerShape.model_fields.keys() | RecurrentShape.model_fields.keys()
+
+
+def preset(arch: str, size: str) -> dict[str, Any]:
+    if size == "paper" and arch not in PAPER:
+        raise TolkaError(f"--arch {arch} has no paper, so no --size paper. The published deep LSTM is --arch sutskever.")
+    return LAPTOP[arch] | (PAPER[arch] if size == "paper" else {})
+
+
+def design_for(arch: str, settings: dict[str, Any]) -> Design:
+    """The design that these settings describe, or the reason why they describe none."""
+    kind = TransformerDesign if arch == "transformer" else RecurrentDesign
+    parts = {name: value for name, value in settings.items() if name in PARTS}
+    if foreign := sorted(parts.keys() - kind.model_fields.keys()):
+        raise TolkaError(f"--{foreign[0].replace('_', '-')} is not a part of --arch {arch}. Leave it out.")
+    design = kind.checked(parts)
+    for broken, reason in _rules(design):
+        if broken:
+            raise TolkaError(reason)
+    return design
+
+
+def _rules(d: Design) -> list[tuple[bool, str]]:
+    if isinstance(d, TransformerDesign):
+        return [(d.width % d.heads != 0, f"--width {d.width} cannot be shared among --heads {d.heads}. Pick a multiple.")]
+    both_ways = 2 * (d.direction_width or d.width // 2)
+    widths = [both_ways if d.bidirectional == "all" or (d.bidirectional == "bottom" and not i) else d.width for i in range(d.encoder_layers)]
+    attends, copies = d.attention != "none", d.bridge == "copy" and d.context in ("first", "both")
+    return [
+        (both_ways == 0 and d.bidirectional != "none", "Two directions need a --width of 2 or more."),
+        (d.direction_width is not None and d.bidirectional == "none", "--direction-width needs a --bidirectional encoder."),
+        (not attends and d.context == "none", "With --attention none and --context none the decoder never sees the source. Turn one on."),
+        (attends and d.context in ("every", "both"), "Attention already gives a context at every step. Use --context first or none."),
+        (d.bridge == "tanh" and d.context == "none", "--bridge tanh has nothing to carry with --context none. Use --bridge copy."),
+        (d.input_feeding and d.attention in ("none", "additive"), "Input feeding passes on the state of dot, general or concat attention. Use one, or --no-input-feeding."),
+        (d.attention == "dot" and widths[-1] != d.width, "Dot attention needs an encoder as wide as the decoder. Use --attention general."),
+        (d.residual and max(d.encoder_layers, d.decoder_layers) <= FIRST_RESIDUAL, "Residual connections start at the third layer. Add layers, or use --no-residual."),
+        (copies and widths[-d.decoder_layers :] != [d.width] * d.decoder_layers, "Each decoder layer copies the state of an encoder layer of its width, and there are too few. Use --bridge tanh."),
+    ]  # fmt: skip
+
+
+def build(design: Design, sizes: Sizes) -> Network:
+    """A network whose weights are yet to be drawn or loaded."""
+    return Transformer(design, sizes) if isinstance(design, TransformerDesign) else Recurrent(design, sizes)

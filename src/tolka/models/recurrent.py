@@ -1,0 +1,198 @@
+"""The recurrent encoder-decoder. Its settings span Cho's, Sutskever's, Bahdanau's and Luong's systems and GNMT."""
+
+from collections.abc import Callable, Mapping
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from tolka.kernels.attention import Attention, Reach, memory_for_loop
+from tolka.kernels.cells import gru, lstm
+from tolka.kernels.dropout import dropout
+from tolka.kernels.linear import Linear
+from tolka.kernels.sequences import Sequences
+from tolka.models.base import Network, Readout, Room, Sizes, State
+from tolka.settings import RecurrentDesign
+
+Hidden = tuple[Tensor, ...]  # a GRU's (h,) or an LSTM's (h, c)
+Layers = Mapping[nn.Module, Callable[[Tensor], Tensor]]  # linear layers in their form for one loop
+FIRST_RESIDUAL = 2  # GNMT, section 3.1: from the third layer up
+
+
+class Cell(nn.Module):
+    def __init__(self, kind: str, inputs: int, width: int) -> None:
+        super().__init__()
+        self.width, self.parts = width, 2 if kind == "lstm" else 1
+        gates = (2 + self.parts) * width
+        self.from_input = Linear(inputs, gates, bias=True)
+        self.from_state = Linear(width, gates, bias=kind == "gru")  # only under a GRU's reset does a second bias differ
+
+    def advance(self, from_input: Tensor, from_state: Tensor, hidden: Hidden) -> Hidden:
+        return lstm(from_input, from_state, hidden[1]) if self.parts == 2 else (gru(from_input, from_state, hidden[0]),)
+
+    def forward(self, x: Tensor, sentences: Sequences) -> tuple[Tensor, Hidden]:
+        """Read whole sentences: the output at every token, and each sentence's last state."""
+        from_state, history = self.from_state.in_loop(), []
+        hidden = (x.new_zeros(len(sentences.lengths), self.width),) * self.parts
+        for from_input in sentences.by_time(self.from_input(x)):
+            hidden = self.advance(from_input, from_state(hidden[0]), hidden)
+            history.append(hidden)
+        parts = [sentences.from_time(part) for part in zip(*history, strict=True)]
+        return parts[0], tuple(map(sentences.last, parts))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, design: RecurrentDesign, inputs: int, both_ways: bool) -> None:
+        super().__init__()
+        width = (design.direction_width or design.width // 2) if both_ways else design.width
+        self.width = 2 * width if both_ways else width
+        self.onward = Cell(design.cell, inputs, width)
+        self.backward = Cell(design.cell, inputs, width) if both_ways else None
+
+    def forward(self, x: Tensor, sentences: Sequences) -> tuple[Tensor, Hidden]:
+        out, last = self.onward(x, sentences)
+        if not self.backward:
+            return out, last
+        back, first = self.backward(sentences.reverse(x), sentences)
+        return torch.cat([out, sentences.reverse(back)], 1), tuple(torch.cat(pair, 1) for pair in zip(last, first, strict=True))
+
+
+class Recurrent(Network):
+    design: RecurrentDesign
+
+    def __init__(self, design: RecurrentDesign, sizes: Sizes) -> None:
+        super().__init__(sizes, design.embedding, design.tied)
+        self.design, width = design, design.width
+        self.aligns = design.attention != "none"
+        self.asks_first = design.attention == "additive"  # with the previous state, and not the current one
+        self.asks_last = self.aligns and not self.asks_first
+
+        self.encoder = nn.ModuleList()
+        encoded = design.embedding
+        for index in range(design.encoder_layers):
+            layer = EncoderLayer(design, encoded, design.bidirectional == "all" or (design.bidirectional == "bottom" and not index))
+            self.encoder.append(layer)
+            encoded = layer.width
+
+        # Bahdanau's first state comes from the backward direction alone, which has just read the first word.
+        self.backward_only = self.aligns and layer.backward is not None
+        summary, squashed = encoded // 2 if self.backward_only else encoded, design.bridge == "tanh"
+        self.summarise = Linear(summary, width, True, activation="tanh") if squashed and not self.aligns else None
+        summary = width if self.summarise else summary
+        bridged = squashed and design.context in ("first", "both")
+        self.bridge = Linear(summary, design.decoder_layers * width, True, activation="tanh") if bridged else None
+
+        if self.aligns:
+            additive = design.attention in ("additive", "concat")
+            self.ask = Linear(width, width) if additive else None
+            self.keys = None if design.attention == "dot" else Linear(encoded, width, bias=additive)
+            self.attention = Attention(1, width, encoded, additive=additive)
+        context = encoded if self.asks_first else summary if design.context in ("every", "both") else 0
+        bottom = design.embedding + (width if design.input_feeding else 0)
+        inputs = [bottom] + [width] * (design.decoder_layers - 1)
+        self.decoder: list[Cell] = nn.ModuleList(Cell(design.cell, size + context, width) for size in inputs)  # type: ignore[assignment]
+        self.combine = Linear(encoded + width, width, activation="tanh") if self.asks_last else None
+
+        features, self.readout = width + context, None
+        if design.maxout:
+            self.readout, features = Linear(features + design.embedding, 2 * design.maxout, bias=True), design.maxout
+        self.narrow = Linear(features, design.embedding) if design.tied and features != design.embedding else None
+        self.output = Linear(design.embedding if self.narrow else features, sizes.target, bias=not design.tied)
+        if design.tied:
+            self.output.weight = self.target_embedding
+
+    def initialise(self) -> Self:
+        for cell in self.modules():
+            if isinstance(cell, Cell) and cell.parts == 2 and cell.from_input.bias is not None:
+                nn.init.ones_(cell.from_input.bias[cell.width : 2 * cell.width])  # an LSTM starts out remembering
+        return super().initialise()
+
+    def _drop(self, x: Tensor) -> Tensor:
+        return dropout(x, self.design.dropout if self.training else 0.0)
+
+    def _embed(self, table: Tensor, tokens: Tensor) -> Tensor:
+        return self._drop(table.index_select(0, tokens) * self.design.embedding**0.5)
+
+    def _encode(self, source: Sequences) -> tuple[Tensor, list[Hidden]]:
+        """The top layer's output at each token, and every layer's last state."""
+        reverse = source.reverse if self.design.reverse_source else lambda x: x
+        x, lasts = self._embed(self.source_embedding, reverse(source.tokens)), []
+        for index, layer in enumerate(self.encoder):
+            out, last = layer(self._drop(x) if index else x, source)
+            x = out + x if self.design.residual and index >= FIRST_RESIDUAL else out
+            lasts.append(last)
+        return reverse(x), lasts
+
+    def start(self, source: Sequences, room: Room | None = None) -> State:
+        design, (encoded, lasts) = self.design, self._encode(source)
+        summary = lasts[-1][0].chunk(2, 1)[1].contiguous() if self.backward_only else lasts[-1][0]
+        summary = self.summarise(summary) if self.summarise else summary
+        zeros = summary.new_zeros(len(summary), design.width)
+        firsts: list[Hidden] = [(zeros, zeros)] * design.decoder_layers
+        if self.bridge:
+            firsts = [(part.contiguous(), zeros) for part in self.bridge(summary).split(design.width, 1)]
+        elif design.context in ("first", "both"):
+            firsts = lasts[-design.decoder_layers :]
+        own = {f"{name}{i}": first[part] for i, first in enumerate(firsts) for part, name in enumerate("hc"[: self.decoder[0].parts])}
+        if design.context in ("every", "both"):
+            own["context"] = summary
+        if design.input_feeding:
+            own["fed"] = zeros
+        shared = {}
+        if self.aligns:
+            memory = torch.cat([self.keys(encoded) if self.keys else encoded, encoded], 1)
+            shared["memory"] = memory_for_loop(memory.to(self.memory_dtype))
+        return State(source, torch.arange(len(zeros), device=zeros.device), own, shared, bool(room and room.align))
+
+    def _loop_layers(self) -> Layers:
+        inner = [layer for cell in self.decoder for layer in (cell.from_input, cell.from_state)]
+        return {layer: layer.in_loop() for layer in [*inner, self.combine, self.aligns and self.ask] if layer}
+
+    def _advance(self, embedded: Tensor, state: State, reach: Reach, layers: Layers) -> tuple[Tensor, Tensor | None]:
+        """One step: the top state joined with the context that goes with it, and the attention weights."""
+        own, weights = state.own, None
+
+        def attend(query: Tensor) -> tuple[Tensor, Tensor | None]:
+            return self.attention(layers[self.ask](query) if self.ask else query, state.shared["memory"], reach, align=state.align)
+
+        context = own.get("context")
+        if self.asks_first:
+            context, weights = attend(own["h0"])
+        x = _join(embedded, own.get("fed"))
+        for index, cell in enumerate(self.decoder):
+            names = [f"h{index}", f"c{index}"][: cell.parts]
+            from_input = layers[cell.from_input](_join(self._drop(x) if index else x, context))
+            hidden = cell.advance(from_input, layers[cell.from_state](own[names[0]]), tuple(own[name] for name in names))
+            own.update(zip(names, hidden, strict=True))
+            x = hidden[0] + x if self.design.residual and index >= FIRST_RESIDUAL else hidden[0]
+        if self.combine:
+            attended, weights = attend(x)
+            x = layers[self.combine](_join(attended, x))
+            if self.design.input_feeding:
+                own["fed"] = x
+        return _join(x, context), weights
+
+    def _read_out(self, x: Tensor, embedded: Tensor) -> Tensor:
+        x = self._drop(x)
+        if self.readout:
+            first, second = self.readout(_join(x, embedded)).chunk(2, 1)
+            x = second + torch.relu(first - second)  # the larger of the two, with a cheaper gradient than `maximum`
+        return self.narrow(x) if self.narrow else x
+
+    def forward(self, source: Sequences, target: Sequences) -> Tensor:
+        state, embedded = self.start(source), self._embed(self.target_embedding, target.tokens)
+        reach, layers = Reach.into(source, state.sentence), self._loop_layers()
+        steps = [self._advance(step, state, reach, layers)[0] for step in target.by_time(embedded)]
+        return self._read_out(target.from_time(steps), embedded)
+
+    def step(self, tokens: Tensor, state: State) -> Readout:
+        embedded = self._embed(self.target_embedding, tokens)
+        x, weights = self._advance(embedded, state, Reach.into(state.source, state.sentence), self._loop_layers())
+        return Readout(self.output, self._read_out(x, embedded), weights)
+
+    def sentence_vectors(self, source: Sequences) -> Tensor:
+        return self._encode(source)[1][-1][0]
+
+
+def _join(first: Tensor, second: Tensor | None) -> Tensor:
+    return first if second is None else torch.cat([first, second], 1)

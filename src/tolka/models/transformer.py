@@ -1,0 +1,176 @@
+"""The Transformer (Vaswani et al. 2017). Marian's and T5's checkpoints are settings of it."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from tolka.kernels.attention import Attention, Reach
+from tolka.kernels.dropout import dropout
+from tolka.kernels.linear import Linear
+from tolka.kernels.norm import Norm
+from tolka.kernels.sequences import Sequences
+from tolka.models.base import Network, Readout, Room, Sizes, State
+from tolka.settings import TransformerDesign
+
+MAX_POSITIONS = 4096
+
+
+def _norm(design: TransformerDesign, place: str, scale: float = 1.0) -> Norm | None:
+    if design.norm != place:
+        return None
+    return Norm(design.width, design.layer_norm, design.layer_norm or design.norm_gains, design.epsilon, scale)
+
+
+class AttentionBlock(nn.Module):
+    """Multi-head attention with its residual connection (section 3.2)."""
+
+    def __init__(self, design: TransformerDesign, cross: bool) -> None:
+        super().__init__()
+        size = design.head_size or design.width // design.heads
+        inner = design.heads * size
+        self.ask = Linear(design.width, inner if cross else 3 * inner, design.biases, _norm(design, "pre"))
+        if cross:
+            self.remember = Linear(design.width, 2 * inner, design.biases)
+        self.attention = Attention(design.heads, size, size, size**-0.5 if design.scale_scores else 1.0)
+        self.answer = Linear(inner, design.width, design.biases, dropout=design.dropout)
+        self.after = _norm(design, "post")
+
+    def forward(self, x: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None = None, align: bool = False) -> tuple[Tensor, Tensor | None]:
+        asked = self.ask(x)
+        attended, weights = self.attention(asked, asked if memory is None else memory, reach, bias, align)
+        x = self.answer(attended, x)
+        return self.after(x) if self.after else x, weights
+
+
+class FeedForwardBlock(nn.Module):
+    """Section 3.3."""
+
+    def __init__(self, design: TransformerDesign) -> None:
+        super().__init__()
+        self.up = Linear(design.width, design.feed_forward, design.biases, _norm(design, "pre"), design.activation)
+        self.gate = Linear(design.width, design.feed_forward, design.biases, self.up.norm) if design.gated else None
+        self.down = Linear(design.feed_forward, design.width, design.biases, dropout=design.dropout)
+        self.after = _norm(design, "post")
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.down(self.up(x) * self.gate(x) if self.gate else self.up(x), x)
+        return self.after(x) if self.after else x
+
+
+class Layer(nn.Module):
+    def __init__(self, design: TransformerDesign, cross: bool) -> None:
+        super().__init__()
+        self.own = AttentionBlock(design, cross=False)
+        if cross:
+            self.cross = AttentionBlock(design, cross=True)
+        self.feed_forward = FeedForwardBlock(design)
+
+
+class DistanceBias(nn.Module):
+    """T5's positions: a learnt bias for each head and bucket of distances, exact when near and logarithmic when far."""
+
+    buckets: Tensor
+
+    def __init__(self, design: TransformerDesign, causal: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(design.distance_buckets, design.heads))
+        ahead = torch.arange(-design.max_distance, design.max_distance + 1)
+        count = design.distance_buckets if causal else design.distance_buckets // 2
+        distance, exact = (-ahead).clamp(min=0) if causal else ahead.abs(), count // 2
+        far = exact + (torch.log(distance / exact) / math.log(design.max_distance / exact) * (count - exact)).long()
+        buckets = torch.where(distance < exact, distance, far.clamp(max=count - 1))
+        self.register_buffer("buckets", buckets if causal else buckets + count * (ahead > 0), persistent=False)
+
+    def forward(self) -> Tensor:
+        return self.weight.index_select(0, self.buckets).T.contiguous()
+
+
+def _sinusoids(width: int) -> Tensor:
+    """Sines in the first half and cosines in the second (section 3.5, in Marian's order)."""
+    rates = 10000 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
+    angles = torch.arange(MAX_POSITIONS)[:, None] * rates
+    return torch.cat([angles.sin(), angles.cos()], 1)[:, :width].float()
+
+
+class Transformer(Network):
+    design: TransformerDesign
+    aligns = True
+    positions: Tensor | None
+
+    def __init__(self, design: TransformerDesign, sizes: Sizes) -> None:
+        super().__init__(sizes, design.width, design.tied)
+        self.design = design
+        relative = design.distance_buckets > 0
+        self.register_buffer("positions", None if relative else _sinusoids(design.width), persistent=False)
+        self.encoder_bias = DistanceBias(design, causal=False) if relative else None
+        self.decoder_bias = DistanceBias(design, causal=True) if relative else None
+        self.encoder: list[Layer] = nn.ModuleList(Layer(design, cross=False) for _ in range(design.encoder_layers))  # type: ignore[assignment]
+        self.decoder: list[Layer] = nn.ModuleList(Layer(design, cross=True) for _ in range(design.decoder_layers))  # type: ignore[assignment]
+        self.encoder_norm = _norm(design, "pre")
+        last_norm = _norm(design, "pre", design.width**-0.5 if design.scale_output else 1.0)
+        self.output = Linear(design.width, sizes.target, design.output_bias, last_norm)
+        if design.tied:
+            self.output.weight = self.target_embedding
+        # The layer before the last aligns best (Garg et al. 2019), unless a better one was measured.
+        self.alignment_layer = max(design.decoder_layers - 2, 0) if design.alignment_layer is None else design.alignment_layer
+
+    def _embed(self, table: Tensor, tokens: Tensor, position: Tensor) -> Tensor:
+        x = table.index_select(0, tokens)
+        if self.design.scale_embeddings:
+            x = x * self.design.width**0.5
+        if self.positions is not None:
+            x = x + self.positions.index_select(0, position)
+        return dropout(x, self.design.dropout if self.training else 0.0)
+
+    def _encode(self, source: Sequences) -> Tensor:
+        x = self._embed(self.source_embedding, source.tokens, source.position)
+        reach, bias = Reach.between(source, source), self.encoder_bias() if self.encoder_bias else None
+        for layer in self.encoder:
+            x = layer.feed_forward(layer.own(x, None, reach, bias)[0])
+        return self.encoder_norm(x) if self.encoder_norm else x
+
+    def _decode(self, x: Tensor, memories: dict[str, Tensor], past: Reach, source: Reach, align: bool = False) -> Readout:
+        alignment = None
+        for index, layer in enumerate(self.decoder):
+            x, _ = layer.own(x, memories.get(f"past{index}"), past, memories.get("bias"))
+            x, weights = layer.cross(x, memories[f"source{index}"], source, None, align and index == self.alignment_layer)
+            x = layer.feed_forward(x)
+            alignment = alignment if weights is None else weights
+        return Readout(self.output, x, alignment)
+
+    def _memories(self, source: Sequences, dtype: torch.dtype | None = None) -> dict[str, Tensor]:
+        encoded = self._encode(source)
+        memories = {f"source{i}": layer.cross.remember(encoded).to(dtype) for i, layer in enumerate(self.decoder)}
+        return memories | ({"bias": self.decoder_bias()} if self.decoder_bias else {})
+
+    def forward(self, source: Sequences, target: Sequences) -> Tensor:
+        x = self._embed(self.target_embedding, target.tokens, target.position)
+        past = Reach.between(target, target, causal=True)
+        return self._decode(x, self._memories(source), past, Reach.between(target, source)).features
+
+    def start(self, source: Sequences, room: Room) -> State:
+        """The cache only grows. Each hypothesis lists its ancestors' rows in it, so no key or value ever moves."""
+        shared = self._memories(source, self.memory_dtype)
+        like = shared["source0"]
+        for index in range(len(self.decoder)):
+            shared[f"past{index}"] = like.new_empty(room.rows * room.steps, like.shape[1])
+        count = len(source.lengths)
+        shared["used"] = source.lengths.new_zeros(())
+        own = {"position": source.lengths.new_zeros(count), "ancestors": source.lengths.new_zeros(count, room.steps)}
+        return State(source, torch.arange(count, device=self.device), own, shared, room.align)
+
+    def step(self, tokens: Tensor, state: State) -> Readout:
+        position, ancestors = state.own["position"], state.own["ancestors"]
+        rows = torch.arange(len(tokens), device=tokens.device)
+        ancestors.scatter_(1, position[:, None], (state.shared["used"] + rows)[:, None])
+        state.shared["used"] += len(tokens)
+        state.own["position"] = position + 1
+        past = Reach(ancestors, rows, state.own["position"], position, appends=True)
+        x = self._embed(self.target_embedding, tokens, position)
+        return self._decode(x, state.shared, past, Reach.into(state.source, state.sentence), state.align)
+
+    def sentence_vectors(self, source: Sequences) -> Tensor:
+        encoded = self._encode(source) * source.real()[:, None]
+        sums = encoded.new_zeros(len(source.lengths), encoded.shape[1]).index_add(0, source.sentence, encoded)
+        return sums / source.lengths[:, None]

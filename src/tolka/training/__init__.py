@@ -1,0 +1,1 @@
+"""The loop, the optimiser, the recipe and checkpoints."""

@@ -1,0 +1,159 @@
+"""The training loop: the schedule, validation, checkpoints and stopping."""
+
+import importlib.util
+import json
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.progress import TextColumn
+from torch import Tensor
+
+from tolka.errors import TolkaError
+from tolka.progress import progress_bar
+from tolka.storage.folder import METRICS, write_bytes
+from tolka.training.checkpoint import Checkpoint
+from tolka.training.data import Stores
+from tolka.training.recipe import rate_factor
+from tolka.training.scheduled_sampling import chance_of_truth
+from tolka.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+VALIDATIONS = 16
+CLEARLY_WORSE = 1.02  # BLEU goes on rising for a while after the validation loss has turned
+CHECKPOINT_SECONDS = 60.0
+TALLY_STEPS = 10  # between looks at the loss, each of which waits for a GPU
+MOST_SKIPPED = 30  # updates in a row
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Ctrl-C and SIGTERM let the update finish; a second one acts at once."""
+    asked = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def ask(*_: object) -> None:
+        asked.set()
+        restore()
+
+    before = {number: signal.signal(number, ask) for number in numbers}
+    try:
+        yield asked
+    finally:
+        restore()
+
+
+class Loop:
+    def __init__(self, trainer: Trainer, stores: Stores, checkpoint: Checkpoint, output: Path, started: float, patience: int) -> None:
+        self.trainer, self.stores, self.checkpoint, self.output, self.patience = trainer, stores, checkpoint, output, patience
+        self.plan, self.at = checkpoint.plan, checkpoint.position
+        self.origin = started - self.at.seconds
+        self.best = checkpoint.tensors.get("best")  # the weights at the lowest validation loss
+        if checkpoint.tensors:
+            trainer.optimiser.restore(checkpoint.tensors)
+        self._loss, self._skipped = float("nan"), 0
+
+    def run(self, deadline: float | None) -> bool:
+        """Train until a limit is reached, or `deadline`. False if a signal stopped it first."""
+        at, trainer, learning = self.at, self.trainer, self.plan.optimisation
+        began, began_at, spent_before = time.monotonic(), at.progress, at.training_seconds
+        batches, unread = trainer.batches(self.stores.train, at.epoch), 0
+        next_save = began + max(CHECKPOINT_SECONDS, 30 * self.save())
+        with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
+            task = bar.add_task("", total=1, completed=at.progress, figures="")
+            while at.progress < 1:
+                truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
+                trainer.update(self.stores.train, batches[at.batch], at.step, learning.learning_rate * rate_factor(at.step, at.progress), truth)
+                unread += int(self.stores.train.lengths[batches[at.batch], 1].sum())
+                at.step, at.batch = at.step + 1, at.batch + 1
+                if at.batch == len(batches):
+                    at.epoch, at.batch, batches = at.epoch + 1, 0, trainer.batches(self.stores.train, at.epoch + 1)
+
+                now, before = time.monotonic(), at.progress
+                by_time = began_at + (1 - began_at) * (now - began) / max(deadline - began, 1e-9) if deadline else 0
+                by_epochs = (at.epoch + at.batch / len(batches)) / self.plan.epochs if self.plan.epochs else 0
+                by_steps = at.step / self.plan.steps if self.plan.steps else 0
+                at.progress, stops = trainer.team.highest(min(max(by_time, by_epochs, by_steps), 1.0), asked.is_set())
+                validates = int(at.progress * VALIDATIONS) > int(before * VALIDATIONS)
+                if validates or stops or at.step % TALLY_STEPS == 0:
+                    self._read_loss(unread)
+                    at.tokens, at.training_seconds, unread = at.tokens + unread, spent_before + time.monotonic() - began, 0
+                    bar.update(task, completed=at.progress, figures=f"loss {self._loss:.2f}, {at.tokens / at.training_seconds:,.0f} tokens/s")
+                if validates:
+                    self._validate(quietly=not bar.disable)
+                if stops and at.progress < 1:
+                    self.save()
+                    return False
+                if now > next_save and not unread:
+                    next_save = now + max(CHECKPOINT_SECONDS, 30 * self.save())
+        return True
+
+    def _read_loss(self, tokens: int) -> None:
+        loss, good, skipped = self.trainer.read_tally()
+        self._skipped = skipped + (0 if good else self._skipped)
+        if good:
+            self._loss = loss / tokens * (good + skipped) / good
+        if self._skipped >= MOST_SKIPPED or (self.at.progress >= 1 and self._skipped and not good):
+            raise self._diverged()
+        if skipped and good:
+            log.warning(f"Skipped {skipped} updates whose loss was not finite")
+
+    def _diverged(self) -> TolkaError:
+        rate = self.plan.optimisation.learning_rate
+        return TolkaError(f"Training diverged by update {self.at.step}, and no model was saved. Start again with --overwrite and a --learning-rate well below {rate:g}.")
+
+    def _validate(self, quietly: bool) -> None:
+        at, loss = self.at, self.trainer.validate(self.stores.valid)
+        loss = self.trainer.team.highest(loss)[0]
+        if not loss < 1000:
+            raise self._diverged()
+        if all(loss < entry["valid_loss"] for entry in at.history):
+            self.best = self.trainer.optimiser.master.to("cpu", copy=True)
+        speed = at.tokens / at.training_seconds
+        at.history.append({"step": at.step, "seconds": round(time.monotonic() - self.origin, 2), "tokens": at.tokens, "train_loss": round(self._loss, 4), "valid_loss": loss, "tokens_per_second": round(speed)})
+        if not quietly:
+            log.info(f"{at.progress:4.0%}  update {at.step:,}  loss {self._loss:.2f}  validation {loss:.2f}  {speed:,.0f} tokens/s")
+        if self.trainer.team.leads:
+            write_bytes(self.output / METRICS, "".join(json.dumps(entry) + "\n" for entry in at.history).encode())
+            _to_tensorboard(self.output, at.history[-1])
+        if at.progress < 1 and self._worse_in_a_row() >= self.patience:
+            log.info(f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept")
+            at.progress = 1.0
+
+    def _worse_in_a_row(self) -> int:
+        losses = [entry["valid_loss"] for entry in self.at.history]
+        return next((count for count, loss in enumerate(reversed(losses)) if loss <= CLEARLY_WORSE * min(losses)), 0)
+
+    def weights(self) -> dict[str, Tensor]:
+        """The latest weights, or the best if those are clearly better."""
+        optimiser = self.trainer.optimiser
+        flat = self.best if self.best is not None and self._worse_in_a_row() else optimiser.master
+        return optimiser.named(self.trainer.network, flat.to("cpu", copy=True))
+
+    def save(self) -> float:
+        """Write the checkpoint, and return the seconds that it took."""
+        start = time.monotonic()
+        if self.trainer.team.leads:
+            if not self.trainer.optimiser.master.sum().isfinite():
+                raise self._diverged()
+            self.at.seconds = start - self.origin
+            self.checkpoint.tensors = (self.trainer.optimiser.state() if self.at.step else {}) | ({} if self.best is None else {"best": self.best})
+            self.checkpoint.write(self.output)
+        return time.monotonic() - start
+
+
+def _to_tensorboard(output: Path, entry: dict[str, float]) -> None:
+    if importlib.util.find_spec("tensorboard"):
+        from torch.utils.tensorboard import SummaryWriter
+
+        with SummaryWriter(str(output / "tensorboard"), purge_step=int(entry["step"])) as writer:
+            for name in ("train_loss", "valid_loss", "tokens_per_second"):
+                writer.add_scalar(name, entry[name], entry["step"])

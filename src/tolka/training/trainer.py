@@ -1,0 +1,147 @@
+"""One update: the batch is shared among lanes, each on its own cores, and their gradients meet in the optimiser."""
+
+import random
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tolka.corpus.batches import bucket, epoch
+from tolka.corpus.store import TokenStore
+from tolka.kernels.cores import keep_freed_memory, pool
+from tolka.kernels.dropout import seed_dropout
+from tolka.kernels.loss import IGNORED, summed_loss
+from tolka.kernels.sequences import Sequences
+from tolka.models.base import Network
+from tolka.models.graphed import capture
+from tolka.settings import Optimisation, TransformerDesign
+from tolka.training.optimiser import Optimiser
+from tolka.training.scheduled_sampling import with_own_tokens
+from tolka.training.team import Team
+
+MOST_LANES = 4  # beyond this the lanes queue for Python's lock, so further cores go to each lane's operations
+ROW_MULTIPLE, SENTENCE_MULTIPLE = 32, 4  # oneDNN compiles each new shape of product, so shapes must repeat
+
+
+class Trainer:
+    def __init__(self, network: Network, settings: Optimisation, device: torch.device, dtype: torch.dtype, cores: int, team: Team, seed: int) -> None:
+        self.network, self.settings, self.device, self.team, self.seed = network.train(), settings, device, team, seed
+        self.optimiser = Optimiser(network, settings, device, dtype)
+        self.lanes = max(n for n in range(1, MOST_LANES + 1) if cores % n == 0) if device.type == "cpu" else 1
+        self.parts = self.lanes * settings.accumulate * team.size
+        self.pool = pool(self.lanes, cores // self.lanes) if device.type == "cpu" else None
+        exact = settings.accumulate > 1 or team.size > 1  # long sums need float32
+        self.gradients = [torch.zeros_like(self.optimiser.master if exact else self.optimiser.weights) for _ in range(self.lanes)]
+        self.losses = [torch.zeros((), device=device) for _ in range(self.lanes)]
+        self.tally = torch.zeros(3, device=device)  # the summed loss, and the good and skipped updates, since last read
+        self.graphs: dict[Any, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self.graph_pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+        keep_freed_memory()
+
+    def batches(self, store: TokenStore, number: int) -> list[np.ndarray]:
+        """The updates of one epoch, for the whole team."""
+        packs = self.device.type == "cpu" and isinstance(self.network.design, TransformerDesign)
+        layout = "mixed" if packs else "sorted" if self.device.type == "cpu" else "bucketed"
+        multiple = self.parts * (SENTENCE_MULTIPLE if layout == "sorted" else 1)
+        return epoch(store.lengths, self.settings.batch_tokens * self.team.size, (self.seed, number), layout, multiple)
+
+    def _map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        return list(self.pool.map(work, items) if self.pool else map(work, items))
+
+    def _layout(self, store: TokenStore, pairs: np.ndarray) -> list[Sequences]:
+        if self.device.type == "cpu":
+            return [Sequences.packed(*store.gather(pairs, side), rounding=ROW_MULTIPLE) for side in (0, 1)]
+        length = bucket(int(store.lengths[pairs].max()))
+        full = -(-(self.settings.batch_tokens * self.team.size // length) // self.parts)
+        return [Sequences.packed(*store.gather(pairs, side), (max(full, len(pairs)), length)) for side in (0, 1)]
+
+    def _loss(self, source: Sequences, target: Sequences, inputs: Sequences | None = None) -> Tensor:
+        features = self.network(source, inputs or target.shifted(self.network.sizes.start))
+        return summed_loss(self.network.output, features, target.tokens.masked_fill(~target.real(), IGNORED), self.settings.label_smoothing)
+
+    def _backward(self, lane: int, adds: bool, *batch: Sequences) -> None:
+        with torch.enable_grad():
+            loss = self._loss(*batch)
+            flat = [part.flatten() for part in torch.autograd.grad(loss, self.optimiser.parameters)]
+        if adds:
+            self.gradients[lane] += torch.cat(flat)
+        else:
+            torch.cat(flat, out=self.gradients[lane])
+        # A gradient that is not finite makes the loss so too, which is how the update comes to be skipped.
+        self.losses[lane] += loss.detach() + 0 * self.gradients[lane].sum()
+
+    def _replay(self, key: Any, work: Callable[..., None], *batch: Sequences) -> None:
+        """On a GPU, the first batch of each shape runs as usual and is then captured; later ones are one launch."""
+        if key in self.graphs:
+            graph, inputs = self.graphs[key]
+            for kept, new in zip(inputs, (tensor for part in batch for tensor in part.tensors()), strict=True):
+                kept.copy_(new.pin_memory(), non_blocking=True)
+            graph.replay()
+            return
+        placed = [part.to(self.device) for part in batch]
+        if self.device.type != "cuda":
+            return work(*placed)
+        self.graphs[key] = capture(lambda: work(*placed), self.graph_pool)[0], [tensor for part in placed for tensor in part.tensors()]
+
+    def update(self, store: TokenStore, pairs: np.ndarray, step: int, rate: float, truth: float = 1.0) -> None:
+        """`truth` is the chance that the decoder reads each true token. Nothing here waits for a GPU."""
+        pairs = pairs[np.argsort(-store.lengths[pairs].sum(1), kind="stable")]  # so that the parts come out even
+
+        def run_lane(lane: int) -> None:
+            first = (self.team.rank * self.lanes + lane) * self.settings.accumulate
+            if first >= len(pairs):
+                self.gradients[lane].zero_()
+            for part in range(first, min(first + self.settings.accumulate, len(pairs))):
+                seed = random.Random(f"{self.seed} {step} {part}").getrandbits(62)
+                seed_dropout(seed, self.device)
+                source, target = self._layout(store, pairs[part :: self.parts])
+                if truth < 1:
+                    source, target = source.to(self.device), target.to(self.device)
+                    inputs = with_own_tokens(self.network, source, target.shifted(self.network.sizes.start), truth, seed)
+                    self._backward(lane, part > first, source, target, inputs)
+                elif self.pool:
+                    self._backward(lane, part > first, source, target)
+                else:
+                    self._replay((source.grid.shape, part > first), lambda *batch: self._backward(lane, part > first, *batch), source, target)  # noqa: B023
+
+        self._map(run_lane, range(self.lanes))
+        gradients = self.gradients
+        if self.team.size > 1:
+            gradients = [sum(gradients[1:], gradients[0])]
+            for tensor in (*gradients, *self.losses):
+                self.team.add_up(tensor)
+        self.optimiser.rate.fill_(rate)
+        self._replay("update", lambda: self._apply(gradients))
+
+    def _apply(self, gradients: list[Tensor]) -> None:
+        loss = sum(self.losses[1:], self.losses[0])
+        good = loss.isfinite()
+        self.tally += torch.stack([torch.where(good, loss, 0), good, ~good])
+        torch._foreach_zero_(self.losses)
+        if not self.pool:  # asking a GPU would mean waiting for it, so there a bad update goes ahead at rate zero
+            gradients[0].masked_fill_(~good, 0)
+            self.optimiser.rate *= good
+        elif not good:
+            return
+        self.optimiser.steps += 1
+        self._map(lambda job: job(gradients), self.optimiser.jobs)
+
+    def read_tally(self) -> tuple[float, int, int]:
+        loss, good, skipped = self.tally.tolist()
+        self.tally.zero_()
+        return loss, int(good), int(skipped)
+
+    def validate(self, store: TokenStore) -> float:
+        """The loss for each target token."""
+
+        @torch.no_grad()
+        def loss(pairs: np.ndarray) -> Tensor:
+            return self._loss(*(side.to(self.device) for side in self._layout(store, pairs)))
+
+        self.network.eval()
+        parts = [batch[part :: self.parts] for batch in self.batches(store, 0) for part in range(min(self.parts, len(batch)))]
+        total = sum(self._map(loss, parts))
+        self.network.train()
+        return float(total) / int(store.lengths[:, 1].sum())

@@ -1,0 +1,143 @@
+"""Token ids in, hypotheses out: batching, precision, threads and the device."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+
+from tolka.corpus.batches import bucket, by_length
+from tolka.corpus.vocabulary import Vocabulary
+from tolka.errors import TolkaError
+from tolka.kernels import int8
+from tolka.kernels.cores import fastest_dtype, find_device, keep_freed_memory, pool, usable_cores
+from tolka.kernels.sequences import Sequences
+from tolka.models.base import Model, Network
+from tolka.models.ensemble import Ensemble, mix
+from tolka.models.graphed import Graphed
+from tolka.search.beam import Alphabet, Candidate, Chooser, Hypothesis, likeliest, search
+from tolka.search.constraints import Constrained, Demands
+from tolka.search.sampling import Sampler
+from tolka.settings import Loading, SearchSettings
+
+Result = TypeVar("Result")
+# Source tokens times beam times width, in one batch: enough rows to pay for reading the weights, in bounded memory.
+BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
+LOGITS = 1 << 24  # the most that exist at one time when all of them are needed
+
+
+class Job(NamedTuple):
+    source: list[int]
+    limit: int
+    demands: Demands | None = None
+    seed: tuple[int, ...] = ()
+
+
+class Engine:
+    """Takes over the networks, which it may move or quantise. Any number of threads may call it."""
+
+    def __init__(self, networks: Sequence[Network], vocabulary: Vocabulary, loading: Loading) -> None:
+        self.device = find_device("cpu" if loading.precision == "int8" and loading.device == "auto" else loading.device)
+        on_cpu = self.device.type == "cpu"
+        if loading.precision == "int8" and not on_cpu:
+            raise TolkaError("--precision int8 runs on the CPU only. Leave out --device, or use --precision auto.")
+        self.networks, self.vocabulary, self.cores = networks, vocabulary, usable_cores(loading.threads) if on_cpu else 1
+        self.width = sum(network.design.width for network in networks)
+        quantised = on_cpu and loading.precision != "float32" and int8.AVAILABLE
+        dtype = fastest_dtype(self.device) if loading.precision == "auto" and not on_cpu else torch.float32
+        self.precision = "int8" if quantised else str(dtype).removeprefix("torch.")
+        for network in networks:
+            network.eval().requires_grad_(False).to(self.device, dtype)
+            if quantised:
+                int8.quantise(network)
+                network.memory_dtype = torch.bfloat16
+        members: Sequence[Model] = [Graphed(network) for network in networks] if self.device.type == "cuda" else networks
+        self.model: Model = members[0] if len(members) == 1 else Ensemble(members)
+        self.alphabet = Alphabet(vocabulary.start, vocabulary.target.end, torch.tensor(vocabulary.banned(), device=self.device))
+        self._together = pool(1, self.cores)
+        self._apart = pool(self.cores) if self.cores > 1 else self._together
+        keep_freed_memory()
+
+    def _map(self, work: Callable[[Any], Result], batches: Sequence[Any]) -> Iterator[Result]:
+        """A batch for each core, or all the cores for a lone batch."""
+        executor: ThreadPoolExecutor = self._together if len(batches) == 1 else self._apart
+        return executor.map(torch.inference_mode()(work), batches)
+
+    def _sequences(self, sentences: list[list[int]]) -> Sequences:
+        shape = (bucket(len(sentences)), bucket(max(map(len, sentences)))) if self.device.type == "cuda" else None
+        batch = Sequences.of(sentences, shape)
+        return batch if self.device.type == "cpu" else batch.to(self.device)
+
+    def _batches(self, lengths: list[int], beam: int, most: int | None) -> list[np.ndarray]:
+        tokens = BATCH_UNITS[self.device.type] // (self.width * (beam + 1))
+        if len(lengths) * beam >= 8 * self.cores:
+            most = min(most or len(lengths), math.ceil(len(lengths) / self.cores))
+        return by_length(np.array(lengths), max(tokens, 1), most)
+
+    @functools.cached_property
+    def _joins_word(self) -> np.ndarray:
+        return np.array([text[:1].isupper() or text[:1].islower() or text[:1].isdigit() for text in self.vocabulary.target.surfaces])
+
+    def search(
+        self,
+        jobs: Sequence[Job],
+        settings: SearchSettings,
+        align: bool = False,
+        progress: Callable[[int], object] | None = None,
+        shortest: int = 1,
+        trace: list[list[Candidate]] | None = None,
+    ) -> list[list[Hypothesis]]:
+        """Either every job has demands or none has."""
+        if settings.coverage and not self.model.aligns:
+            raise TolkaError("--coverage is measured on attention, and this model has none. Leave it out.")
+
+        def run(batch: np.ndarray) -> list[list[Hypothesis]]:
+            sources, limits, demands, seeds = zip(*(jobs[index] for index in batch), strict=True)
+            choose: Chooser = likeliest
+            if demands[0]:
+                choose = Constrained(demands, self.alphabet.end, self._joins_word)
+            elif settings.sample:
+                choose = Sampler([(settings.seed, *seed) for seed in seeds], settings.temperature)
+            return search(self.model, self._sequences(list(sources)), limits, self.alphabet, settings, choose, align, shortest, trace)
+
+        beam, most = max(settings.beam, settings.n_best), settings.batch_size
+        if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):
+            most = min(most or LOGITS, max(LOGITS // 4 // (beam * len(self.alphabet.banned)), 1))
+        batches = self._batches([len(job.source) for job in jobs], beam, most)
+        found: list[list[Hypothesis]] = [[] for _ in jobs]
+        for batch, results in zip(batches, self._map(run, batches), strict=True):
+            for index, hypotheses in zip(batch, results, strict=True):
+                found[index] = hypotheses
+            if progress:
+                progress(len(batch))
+        return found
+
+    def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
+        """The log-probability of each target given its source."""
+
+        def run(batch: np.ndarray) -> list[float]:
+            source, target = (Sequences.of([pairs[index][side] for index in batch]).to(self.device) for side in (0, 1))
+            each = []
+            for network in self.networks:
+                logits = network.output(network(source, target.shifted(self.alphabet.start)))
+                each.append(logits.log_softmax(1, dtype=torch.float32).gather(1, target.tokens[:, None])[:, 0])
+            return np.bincount(target.sentence.cpu(), mix(each).cpu()).tolist()
+
+        batches = by_length(np.array([max(map(len, pair)) for pair in pairs]), min(max(LOGITS // len(self.alphabet.banned), 1), 1024))
+        scores = np.zeros(len(pairs))
+        for batch, values in zip(batches, self._map(run, batches), strict=True):
+            scores[batch] = values
+        return scores.tolist()
+
+    def sentence_vectors(self, sources: Sequence[list[int]]) -> np.ndarray:
+        """The first network's summary of each source."""
+
+        def run(batch: np.ndarray) -> np.ndarray:
+            source = Sequences.of([sources[index] for index in batch]).to(self.device)
+            return self.networks[0].sentence_vectors(source).float().cpu().numpy()
+
+        batches = self._batches(list(map(len, sources)), 1, None)
+        return np.concatenate(list(self._map(run, batches)))[np.concatenate(batches).argsort()]

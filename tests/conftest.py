@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import tolka
 from tolka.cli import main
+from tolka.corpus.phrasebook import phrasebook
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +26,19 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def phrasebook_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("phrasebook") / "pairs.tsv"
+    path.write_text("".join(f"{a}\t{b}\n" for a, b in [("eu", "en"), *phrasebook(3000)[0]]), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def demo_model(phrasebook_file):
+    """The folder of a tiny Basque-English Transformer. Tests must not change it."""
+    folder = phrasebook_file.with_name("eu-en")
+    shape = {"width": 64, "feed_forward": 128, "heads": 2, "encoder_layers": 1, "decoder_layers": 2, "dropout": 0.0}
+    tolka.train(phrasebook_file, output=folder, steps=300, batch_tokens=512, threads=1, device="cpu", **shape)
+    return folder

@@ -4,8 +4,11 @@ import random
 
 import torch
 
+from tolka.corpus.vocabulary import END, START, UNKNOWN, Lexicon, Vocabulary
 from tolka.models.base import Sizes
 from tolka.models.presets import LAPTOP, build, design_for
+from tolka.settings import Loading
+from tolka.translation.engine import Engine
 
 SIZES = Sizes(64, 64, True, 2)
 VARIATIONS = {name: (name, {}) for name in LAPTOP} | {
@@ -38,3 +41,8 @@ def tiny_network(name, sizes=SIZES, seed=0, **changes):
 def sentences(count, seed=0, longest=20, size=64):
     draw = random.Random(seed)
     return [[draw.randrange(3, size) for _ in range(draw.randrange(1, longest))] + [0] for _ in range(count)]
+
+
+def tiny_engine(*networks, **loading):
+    pieces = [END, UNKNOWN, START, *(f" w{index}" for index in range(3, networks[0].sizes.target))]
+    return Engine(networks, Vocabulary(Lexicon(pieces), Lexicon(pieces), 2), Loading(**{"device": "cpu"} | loading))

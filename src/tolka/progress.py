@@ -1,9 +1,11 @@
 """Progress bars, drawn on stderr where that is a terminal and the log is on."""
 
 import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, ProgressColumn, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, TaskProgressColumn, TimeRemainingColumn
 
 
 def progress_bar(label: str, *columns: ProgressColumn) -> Progress:
@@ -11,3 +13,15 @@ def progress_bar(label: str, *columns: ProgressColumn) -> Progress:
     shown = (console.is_terminal or console.is_jupyter) and logging.root.manager.disable < logging.WARNING
     parts = [BarColumn(), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
     return Progress(label, *parts, console=console, disable=not shown, refresh_per_second=2, redirect_stdout=False)
+
+
+@contextmanager
+def counting(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar for work that is found as it goes. Call it with the counts just finished and newly found."""
+    with progress_bar(label, MofNCompleteColumn()) as bar:
+        task = bar.add_task("", total=None)
+
+        def report(finished: int, found: int) -> None:
+            bar.update(task, advance=finished, total=(bar.tasks[0].total or 0) + found)
+
+        yield report

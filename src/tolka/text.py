@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import itertools
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,6 +21,12 @@ LONGEST_LINE = 20_000_000  # characters
 def read_lines(path: Path) -> Iterator[str]:
     """Stream a text file, plain or gzipped, without line ends. Only LF or CRLF ends a line."""
     return split_lines(_read(path), str(path))
+
+
+def read_blocks(path: Path | None) -> Iterator[list[str]]:
+    """The lines of a file, or of standard input, in the groups in which they arrive."""
+    name = str(path or "standard input")
+    return _line_blocks(_read(path) if path else decode(unpacked(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)), name), name)
 
 
 def read_text(path: Path) -> str:
@@ -90,13 +98,17 @@ def _encoding(sample: bytes) -> str | None:
 
 
 def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
+    return itertools.chain.from_iterable(_line_blocks(blocks, name))
+
+
+def _line_blocks(blocks: Iterable[str], name: str) -> Iterator[list[str]]:
     rest, count = "", 0
     for block in blocks:
         text = rest + block
         *lines, rest = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
-        yield from lines
+        yield lines
         count += len(lines)
         if len(rest) > LONGEST_LINE:
             raise TolkaError(f"{name}, line {count + 1}: over {LONGEST_LINE:,} characters. Put one sentence on a line.")
     if rest:
-        yield rest
+        yield [rest]

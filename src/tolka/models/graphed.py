@@ -1,5 +1,6 @@
 """A network whose decoding step is captured in a CUDA graph: one launch in place of hundreds."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -15,9 +16,15 @@ Result = TypeVar("Result")
 KEPT_BYTES = 1 << 30  # of states whose graphs are kept for later batches of the same shape
 
 
+@functools.cache
+def _side_stream(_beside: torch.cuda.Stream) -> torch.cuda.Stream:
+    """Just one, since cuBLAS keeps working memory for each stream that it meets."""
+    return torch.cuda.Stream()
+
+
 def capture(run: Callable[[], Result], pool: object = None) -> tuple[torch.cuda.CUDAGraph, Result]:
     """Call `run` once for real, since libraries set themselves up on first use, and then record it."""
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    graph, stream = torch.cuda.CUDAGraph(), _side_stream(torch.cuda.current_stream())
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         run()

@@ -40,7 +40,9 @@ class Engine:
     """Takes over the networks, which it may move or quantise. Any number of threads may call it."""
 
     def __init__(self, networks: Sequence[Network], vocabulary: Vocabulary, loading: Loading) -> None:
-        self.device = find_device("cpu" if loading.precision == "int8" and loading.device == "auto" else loading.device)
+        # Apple's GPU launches a decoding step's many small operations one by one, so it is used only when asked for.
+        prefers_cpu = loading.precision == "int8" or not torch.cuda.is_available()
+        self.device = find_device("cpu" if prefers_cpu and loading.device == "auto" else loading.device)
         on_cpu = self.device.type == "cpu"
         if loading.precision == "int8" and not on_cpu:
             raise TolkaError("--precision int8 runs on the CPU only. Leave out --device, or use --precision auto.")

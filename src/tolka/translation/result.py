@@ -1,5 +1,7 @@
 """What a translator returns when asked for more than the text."""
 
+import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,3 +22,9 @@ class Translation:
     score: float = 0.0  # what the search ranks by
     tokens: list[Token] = field(default_factory=list)
     alternatives: list["Translation"] = field(default_factory=list)  # the rest of the n-best list, best first
+
+    def word_alignment(self, source: str) -> list[tuple[int, int]]:
+        """Pairs of a source word's number and a target word's, from 0, where words are what white space parts."""
+        ends = [[word.end() for word in re.finditer(r"\S+", text)] for text in (source, self.text)]
+        pairs = {(min(bisect_right(ends[0], token.source[0]), len(ends[0]) - 1), bisect_right(ends[1], token.span[0])) for token in self.tokens if token.source}
+        return sorted(pairs)

@@ -1,0 +1,38 @@
+"""`tolka rescore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import tolka
+from tolka.cli.options import FLATTENED, Model, To, With, given
+from tolka.settings import Loading
+from tolka.text import read_lines
+
+
+def rescore(
+    model: Model,
+    source: Path,
+    n_best: Path,
+    /,
+    *,
+    weight: float = 0.5,
+    to: To = None,
+    others: With = (),
+    loading: Annotated[Loading | None, FLATTENED] = None,
+) -> None:
+    """Rerank a Moses n-best list by a mix of its scores and the model's.
+
+    Parameters
+    ----------
+    source
+        The source sentences, one a line.
+    n_best
+        The list, as `number ||| hypothesis ||| features ||| total`.
+    weight
+        The model's share of the new total, from 0 to 1.
+    """
+    from tolka.translation import rescoring
+
+    sources = list(read_lines(source))
+    for entry in rescoring.rescore(tolka.load(model, *others, **given(loading)), sources, n_best, weight, to):
+        print(entry)

@@ -1,0 +1,37 @@
+"""`tolka score`."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import tolka
+from tolka.cli.options import FLATTENED, From, Model, To, With, given
+from tolka.corpus.reading import open_corpus
+from tolka.settings import Loading
+
+
+def score(
+    model: Model,
+    /,
+    *data: Annotated[Path, Parameter(required=True)],
+    source_language: From = None,
+    to: To = None,
+    others: With = (),
+    loading: Annotated[Loading | None, FLATTENED] = None,
+) -> None:
+    """Print the log-probability of each pair's translation, one a line.
+
+    Parameters
+    ----------
+    data
+        Files of pairs, or aligned text files two by two. Nothing is dropped.
+    """
+    translator = tolka.load(model, *others, **given(loading))
+    only = translator.target_languages[0] if len(translator.target_languages) == 1 else None
+    corpus = open_corpus(data, source_language or translator.source_language, to or only)
+    pairs = iter(corpus)
+    while chunk := list(itertools.islice(pairs, 10_000)):
+        for value in translator.score([pair[:2] for pair in chunk], corpus.target_language):
+            print(f"{value:.4f}")

@@ -1,0 +1,52 @@
+"""`tolka explain`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import tolka
+from tolka.cli.options import FLATTENED, Model, To, With, given
+from tolka.errors import TolkaError
+from tolka.files import replacing
+from tolka.settings import Loading, SearchSettings
+
+
+def explain(
+    model: Model,
+    sentence: str,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    to: To = None,
+    others: With = (),
+    search: Annotated[SearchSettings | None, FLATTENED] = None,
+    loading: Annotated[Loading | None, FLATTENED] = None,
+) -> None:
+    """Show the beam step by step as one sentence is translated, and draw its alignment.
+
+    Parameters
+    ----------
+    sentence
+        The text to translate, in quotes.
+    output
+        A .png or .svg file for the alignment's heat map.
+    """
+    if output and output.suffix.lower() not in (".png", ".svg"):
+        raise TolkaError(f"{output}: the heat map is a picture. Give a name that ends in .png or .svg.")
+    from tolka.evaluation import explaining
+
+    translator = tolka.load(model, *others, **given(loading))
+    explanation = explaining.explain(translator, sentence, to, **given(search))
+    if output and explanation.alignment:  # first, since a pager or `head` may leave before the last line
+        from tolka.evaluation.plots import plot_alignment
+
+        with replacing(output) as temporary:
+            temporary.write_bytes(plot_alignment(explanation.alignment).rendered(output.suffix[1:].lower()))
+    print(*explanation.lines(), sep="\n", flush=True)
+    if not explanation.alignment:
+        reason = "The translation is blank." if translator.engine.model.aligns else explaining.NO_ALIGNMENT
+        if output:
+            raise TolkaError(f"{reason} {output} was not written: leave out -o, or use another model.")
+        print(reason, file=sys.stderr)

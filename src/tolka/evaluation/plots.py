@@ -1,0 +1,149 @@
+"""Figures for a notebook, a file or the report. None goes through pyplot, so none is kept or opens a window."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import regex
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from tolka.errors import TolkaError
+from tolka.evaluation.explaining import NO_ALIGNMENT, Alignment
+from tolka.evaluation.lettering import lettering
+from tolka.evaluation.metrics import METRICS, confidence_interval, scores_by_length
+from tolka.evaluation.trial import Trial
+
+CELL, LARGEST = 0.3, 30.0  # inches: one square of a heat map, and its longer side
+NAMED_SENTENCES = 6
+
+
+class Plot(Figure):
+    """A notebook shows a bare `Figure` only after pyplot has been set up."""
+
+    def rendered(self, kind: str) -> bytes:
+        """The content of a "png" or "svg" file."""
+        content = io.BytesIO()
+        self.savefig(content, format=kind, dpi=120, bbox_inches="tight")
+        return content.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.rendered("png")
+
+
+def plot_alignment(alignment: Alignment | None) -> Plot:
+    """As in Bahdanau et al. (2015): the source along x, the translation along y, from black (0) to white (1)."""
+    if alignment is None:
+        raise TolkaError(f"{NO_ALIGNMENT} To draw one, use a Transformer, or a bahdanau, luong or gnmt model.")
+    rows, columns = alignment.weights.shape
+    cell = min(CELL, LARGEST / max(rows, columns))
+    figure = Plot(figsize=(columns * cell + 2.5, rows * cell + 1.5), layout="compressed")
+    axes = figure.subplots()
+    image = axes.imshow(alignment.weights, cmap="gray", vmin=0, vmax=1, interpolation="none")
+    axes.tick_params(top=False, bottom=False, left=False, labeltop=True, labelbottom=False, labelsize=11 * cell / CELL)
+    labels, style = lettering([_shortened(word, 20) for word in alignment.source])
+    axes.set_xticks(range(columns), labels, rotation=50, ha="left", va="center", rotation_mode="anchor", **style)
+    axes.tick_params("x", pad=7)
+    labels, style = lettering([_shortened(word, 20) for word in alignment.target])
+    axes.set_yticks(range(rows), labels, **style)
+    figure.colorbar(image, label="Attention", ticks=[0, 0.5, 1])
+    return figure
+
+
+def plot_scores(trials: Sequence[Trial]) -> Plot:
+    """BLEU and chrF with their 95% confidence intervals."""
+    figure = Plot(figsize=(9, 0.9 + 0.4 * len(trials)), layout="constrained")
+    panels = figure.subplots(1, len(trials[0].measured), sharey=True)
+    for axes, metric in zip(panels, trials[0].measured, strict=True):
+        for row, trial in enumerate(trials):
+            axes.hlines(row, *confidence_interval(trial.measured[metric]), color=f"C{row}", linewidth=2)
+            axes.plot(trial.measured[metric].score().value, row, "o", color=f"C{row}")
+        axes.set(xlabel=METRICS[metric], ylim=(len(trials) - 0.5, -0.5))
+        axes.grid(axis="x", alpha=0.3)
+    labels, style = _names(trials)
+    panels[0].set_yticks(range(len(trials)), labels, **style)
+    return figure
+
+
+def plot_learning_curves(trials: Sequence[Trial]) -> Plot:
+    """For the models whose folders hold a record of their training."""
+    figure, axes = _chart("Target tokens trained on", "Loss: validation solid, training dashed")
+    lines = []
+    for index, trial in enumerate(trials):
+        if trial.history:
+            tokens, training, validation = zip(*trial.history, strict=True)
+            lines += axes.plot(tokens, validation, ".-", color=f"C{index}")
+            axes.plot(tokens, training, "--", color=f"C{index}", linewidth=1)
+    if not lines:
+        raise TolkaError("None of these models has a record of its training. Give a folder that tolka train wrote.")
+    axes.xaxis.set_major_formatter(EngFormatter())
+    _legend(figure, lines, *_names([trial for trial in trials if trial.history]))
+    return figure
+
+
+def plot_bleu_by_length(trials: Sequence[Trial]) -> Plot:
+    sources = [pair.source for pair in trials[0].pairs]
+    each = [scores_by_length(trial.measured, sources) for trial in trials]
+    figure, axes = _chart(f"Source {each[0][0].unit} (number of sentences)", "BLEU")
+    lines = [axes.plot([group.scores["bleu"] for group in groups], "o-", clip_on=False)[0] for groups in each]
+    axes.set_xticks(range(len(each[0])), [f"{g.shortest}–{g.longest}\n({g.sentences:,})" for g in each[0]])
+    axes.set_ylim(bottom=0)
+    _legend(figure, lines, *_names(trials))
+    return figure
+
+
+def plot_sentence_vectors(vectors: np.ndarray, sentences: Sequence[str]) -> Plot:
+    """A two-dimensional PCA, as in Sutskever et al. (2014), with a few far-apart sentences named."""
+    points, shares = principal_components(vectors)
+    figure, axes = _chart(*(f"Component {n} ({share:.0%} of the variance)" for n, share in enumerate(shares, 1)))
+    figure.set_figheight(5.5)
+    dots = axes.scatter(points[:, 0], points[:, 1], c=list(map(len, sentences)), s=12, alpha=0.7, linewidths=0)
+    figure.colorbar(dots, label="Length in characters", ticks=MaxNLocator(integer=True))
+    named, marks = _far_apart(points), []
+    for number, row in enumerate(named, 1):
+        axes.plot(*points[row], "o", markersize=14, color="black", markerfacecolor="white")
+        marks += axes.plot(*points[row], marker=f"${number}$", markersize=8, color="black", mew=0, linestyle="")
+    _legend(figure, marks, *lettering([_shortened(sentences[row], 56) for row in named]))
+    return figure
+
+
+def principal_components(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each vector's first two coordinates, and the share of the variance that each of the two holds."""
+    centred = vectors - vectors.mean(0, dtype=np.float64)
+    variances, directions = np.linalg.eigh(centred.T @ centred)  # smallest first
+    return centred @ directions[:, :-3:-1], variances[:-3:-1].clip(0) / (variances.sum() or 1)
+
+
+def _far_apart(points: np.ndarray) -> list[int]:
+    rows = [int(np.hypot(*points.T).argmax())]
+    while len(rows) < NAMED_SENTENCES:
+        distances = np.linalg.norm(points[:, None] - points[rows], axis=2).min(1)
+        if not distances.any():
+            break
+        rows.append(int(distances.argmax()))
+    return rows
+
+
+def _chart(x: str, y: str) -> tuple[Plot, Axes]:
+    figure = Plot(figsize=(6, 4.2), layout="constrained")
+    axes = figure.add_subplot(xlabel=x, ylabel=y, axisbelow=True)
+    axes.grid(alpha=0.3)
+    return figure, axes
+
+
+def _legend(figure: Figure, marks: list[Any], labels: list[str], style: dict[str, Any]) -> None:
+    legend = figure.legend(marks, [""] * len(marks), loc="outside lower left", frameon=False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **style)
+
+
+def _names(trials: Sequence[Trial]) -> tuple[list[str], dict[str, Any]]:
+    """Long paths differ at their ends."""
+    return lettering(["…" * (len(trial.name) > 40) + trial.name[-40:] for trial in trials])
+
+
+def _shortened(text: str, most: int) -> str:
+    graphemes = regex.findall(r"\X", text)
+    return "".join(graphemes[:most]) + "…" * (len(graphemes) > most)

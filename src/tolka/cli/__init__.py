@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from tolka.errors import TolkaError
 from tolka.settings import explain
 
-COMMANDS = ("demo", "corpus", "train", "translate", "evaluate", "score", "rescore", "explain", "report")
+COMMANDS = ("demo", "corpus", "train", "translate", "evaluate", "score", "rescore", "explain", "report", "serve")
 STARTED = ContextVar[float]("when the command began, since --minutes includes loading PyTorch")
 
 

@@ -1,0 +1,1 @@
+"""Serving models over HTTP. Only `settings` can be imported without the `server` extra."""

@@ -1,0 +1,81 @@
+// Building the page's parts. Text only ever enters as text nodes, never as markup.
+
+const UNCERTAIN = Math.log(0.5);
+
+export function element(tag, properties = {}, children = []) {
+  const made = Object.assign(document.createElement(tag), properties);
+  for (const child of children) made.append(child);
+  return made;
+}
+
+// The server counts code points, and JavaScript counts UTF-16 units.
+function unitOffsets(text) {
+  const offsets = [0];
+  for (const character of text) offsets.push(offsets.at(-1) + character.length);
+  return offsets;
+}
+
+const segments = (text, granularity) => new Intl.Segmenter(undefined, { granularity }).segment(text);
+
+export function sentenceAt(text, cursor) {
+  const sentences = [...segments(text, "sentence")].filter(({ segment }) => segment.trim());
+  return (sentences.findLast(({ index }) => index <= cursor) ?? sentences[0])?.segment.trim() ?? "";
+}
+
+// The translation's words and spaces. Each word has `sources`, the offsets in the source that it attended to.
+export function words(translation, source) {
+  const [inTarget, inSource] = [translation.text, source].map(unitOffsets);
+  const tokenAt = [];
+  for (const [[start, end], origin, logProbability] of translation.tokens) {
+    const token = { origin: origin && origin[0] < origin[1] ? inSource[origin[0]] : null, logProbability };
+    for (let unit = inTarget[start]; unit < inTarget[end]; unit++) tokenAt[unit] = token;
+  }
+  return [...segments(translation.text, "word")].map(({ segment, index, isWordLike }) => {
+    if (!isWordLike) return segment;
+    const tokens = [...new Set(tokenAt.slice(index, index + segment.length))].filter(Boolean);
+    const total = tokens.reduce((sum, token) => sum + token.logProbability, 0);
+    return element("span", {
+      textContent: segment,
+      className: total < UNCERTAIN ? "word uncertain" : "word",
+      title: `Probability ${Math.round(100 * Math.exp(total))}%`,
+      sources: tokens.map((token) => token.origin).filter((origin) => origin !== null),
+    });
+  });
+}
+
+// The text, with the words at these offsets marked.
+export function marked(text, offsets) {
+  const all = segments(text, "word");
+  const parts = [];
+  let done = 0;
+  for (const word of offsets.toSorted((a, b) => a - b).map((offset) => all.containing(offset))) {
+    if (!word || word.index < done) continue;
+    parts.push(text.slice(done, word.index), element("mark", { textContent: word.segment }));
+    done = word.index + word.segment.length;
+  }
+  return [...parts, text.slice(done)];
+}
+
+export function heatMap({ source, target, attention }) {
+  if (!attention) return "This model has no attention, so it has no alignment.";
+  const heading = (scope, textContent) => element("th", { scope }, [element("bdi", { textContent })]);
+  const cell = (weight) => {
+    const percent = `${Math.round(100 * weight)}%`;
+    const made = element("td", { title: percent, ariaLabel: percent });
+    made.style.setProperty("--weight", percent);
+    return made;
+  };
+  return element("table", {}, [
+    element("tr", {}, [element("td"), ...source.map((token) => heading("col", token))]),
+    ...attention.map((row, index) => element("tr", {}, [heading("row", target[index]), ...row.map(cell)])),
+  ]);
+}
+
+export function beam({ steps }) {
+  const candidate = ({ before, token, total, kept }) =>
+    element("li", {}, [
+      element(kept ? "span" : "del", { dir: "auto" }, [before, element("b", { textContent: token })]),
+      element("small", { textContent: total.toFixed(2) }),
+    ]);
+  return element("ol", {}, steps.map((step) => element("li", {}, [element("ul", {}, step.map(candidate))])));
+}

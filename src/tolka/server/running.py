@@ -1,0 +1,49 @@
+"""Starting and stopping the server."""
+
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Sequence
+
+import uvicorn
+
+import tolka
+from tolka.errors import TolkaError
+from tolka.server.app import create_app
+from tolka.server.batching import Batcher
+from tolka.server.directions import Directions
+from tolka.server.settings import ServeSettings
+from tolka.settings import Loading
+
+log = logging.getLogger(__name__)
+
+
+def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> None:
+    """Serve until a signal comes, and then finish the requests in flight."""
+    with _listen(settings.host, settings.port) as listener:
+        translators = {model: tolka.load(model, **loading.given()) for model in models}
+        directions = Directions(translators)
+        for translator, to in directions.pairs.values():
+            translator.translations(["Hello."], to)  # loads the kernels, so that no client waits for that
+        batcher = Batcher([translator.engine for translator in translators.values()], loading)
+        app = create_app(directions, batcher, settings)
+
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote uploads
+        sys.setswitchinterval(0.0005)  # a search takes the GIL often, and must not wait long on a document's parser
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn passes the signal on once it has finished
+        # No access log, since a query holds text. Of uvicorn's parsers, h11 is the one that bounds headers.
+        config = uvicorn.Config(app, http="h11", ws="none", lifespan="off", access_log=False, log_level="error")
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        pairs = ", ".join(f"{source} to {target}" for source, target in directions.pairs)
+        log.info(f"Translating {pairs} at http://{host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise TolkaError(f"Cannot listen: {error.strerror}. Give another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms behind its head
+    return listener

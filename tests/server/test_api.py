@@ -1,0 +1,173 @@
+import gzip
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from libretranslatepy import LibreTranslateAPI
+
+from tolka.corpus.phrasebook import phrasebook
+from tolka.documents import translate_html
+
+PAIR = {"source": "eu", "target": "en"}
+MUSIC, DOGS = "Musika maite dut", "Anek txakur txikiak ikusten ditu."
+GERMAN = "Der schnelle braune Fuchs springt über den faulen Hund, und niemand weiß, warum er das eigentlich tut."
+
+
+def test_the_real_client_works(server, translator):
+    api = LibreTranslateAPI(server.url)
+    assert api.translate(MUSIC, "eu", "en") == translator.translate(MUSIC)
+    assert api.detect(GERMAN)[0]["language"] == "de"
+    assert api.languages() == [
+        {"code": "eu", "name": "Basque", "targets": ["en"]},
+        {"code": "en", "name": "English", "targets": []},
+    ]
+
+
+def test_every_way_of_sending_fields_gives_the_same(client, translator):
+    text = f"{MUSIC} 🎵\r\n\n  {DOGS} {DOGS}"
+    fields = PAIR | {"q": text}
+    replies = [
+        client.post("/translate", json=fields | {"api_key": None, "source": "eu-ES"}),
+        client.post("/translate", data=fields | {"api_key": ""}),
+        client.post("/translate", params=fields),
+        client.post("/translate", files={name: (None, value) for name, value in fields.items()}),
+        client.post("/translate", content=f"source=eu&target=en&q={text}".encode()),
+    ]
+    assert [reply.json() for reply in replies] == [{"translatedText": translator.translate(text)}] * 5
+
+
+def test_a_list_gets_lists(client, translator):
+    texts = [MUSIC, "", DOGS]
+    reply = client.post("/translate", json={"q": texts, "source": "auto", "target": "en", "alternatives": 2}).json()
+    expected = translator.translations(texts, n_best=3)
+    assert reply["translatedText"] == [each.text for each in expected]
+    assert reply["alternatives"] == [[other.text for other in each.alternatives] for each in expected]
+    assert reply["alternatives"][0]
+    assert [each["language"] for each in reply["detectedLanguage"]] == ["eu"] * 3
+
+
+def test_html_keeps_its_markup(client, translator):
+    markup = f'<p class="a"><b>Musika</b> maite dut</p><p>{DOGS}</p>'
+    reply = client.post("/translate", json={"q": markup, "source": "auto", "target": "en", "format": "html"}).json()
+    expected = translate_html(markup, lambda texts, align: translator.translations(texts, tokens=align))
+    assert reply["translatedText"] == expected != markup
+    assert reply["detectedLanguage"]["language"] == "eu"
+
+
+def test_concurrent_requests_share_batches_and_get_their_own_translations(client, translator):
+    def batches():
+        return float(re.search(r"tolka_batch_sentences_count (\S+)", client.get("/metrics").text)[1])
+
+    texts, before = [basque for basque, _ in phrasebook(96)[0]], batches()
+    with ThreadPoolExecutor(16) as clients:
+        replies = list(clients.map(lambda text: client.post("/translate", json=PAIR | {"q": text}).json(), texts))
+    assert [reply["translatedText"] for reply in replies] == translator.translate(texts)
+    assert 0 < batches() - before < len(texts)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"q": ""}, "'q': Field required"),
+        ({"q": []}, "list of 1 to 1,000"),
+        ({"q": ["a", 1]}, "give a text"),
+        ({"q": ["a"] * 1001}, "list of 1 to 1,000"),
+        ({"q": ["a" * 60_000] * 2}, "100,000 characters"),
+        ({"target": None}, "'target': Field required"),
+        ({"target": "de"}, "from eu to de"),
+        ({"source": "<b>"}, "'source'"),
+        ({"source": "auto", "q": GERMAN}, "seems to be in German"),
+        ({"source": "auto", "target": "xx"}, "into xx"),
+        ({"format": "pdf"}, "'format'"),
+        ({"alternatives": 11}, "'alternatives'"),
+        ({"format": "html", "q": "<b>a " * 300 + "</b> a" * 300}, "nested"),
+    ],
+)
+def test_bad_fields_are_refused(client, fields, reason):
+    reply = client.post("/translate", json=PAIR | {"q": MUSIC} | fields)
+    assert reply.status_code == 400
+    assert reason in reply.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body"),
+    [
+        ("application/json", b"{"),
+        ("application/json", b"[1]"),
+        pytest.param("application/json", b"[" * 100_000, id="deep"),
+        ("application/json", rb'{"q": "\ud800", "source": "eu", "target": "en"}'),
+        ("application/x-www-form-urlencoded", b"q=%ff&source=eu&target=en"),
+        ("application/x-www-form-urlencoded", b"q=a&q=b&source=eu&target=en"),
+        ("multipart/form-data", b"a"),
+        ("multipart/form-data; boundary=x", b"a"),
+    ],
+)
+def test_malformed_bodies_are_refused(client, media_type, body):
+    reply = client.post("/translate", content=body, headers={"Content-Type": media_type})
+    assert (reply.status_code, list(reply.json())) == (400, ["error"])
+
+
+@pytest.mark.parametrize("wrap", [b"".join, iter], ids=["declared", "chunked"])
+def test_a_large_body_is_refused(client, wrap):
+    reply = client.post("/translate", content=wrap([b"a" * 100_000] * 21))
+    assert reply.status_code == 413
+    assert "2 MB" in reply.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content"),
+    [(".txt", f"{MUSIC}\r\n\r\n{DOGS}"), (".srt", f"1\n00:00:01,000 --> 00:00:02,000\n{MUSIC}\n")],
+)
+def test_a_file_gets_what_the_command_gives(client, cli, demo_model, tmp_path, suffix, content):
+    source, output = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
+    source.write_bytes(content.encode())
+    assert cli("translate", demo_model, source, "-o", output, "--threads", 1, "--device", "cpu")[0] == 0
+    upload = {"file": (f"{tmp_path}/ñ;x{suffix}", content.encode())}
+    urls = [client.post("/translate_file", data=PAIR, files=upload).json()["translatedFileUrl"] for _ in range(2)]
+    assert urls[0] != urls[1]
+    assert re.fullmatch(rf"{client.base_url}/download_file/[\w-]{{32}}{suffix}", urls[0])
+    download = client.get(urls[0])
+    assert download.content == output.read_bytes()
+    assert download.headers["Content-Disposition"] == f"attachment; filename*=utf-8''%C3%B1%3Bx.en{suffix}"
+    assert set(tmp_path.iterdir()) == {source, output}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.pdf", b"%PDF", "The file's name must end in"),
+        ("a.txt", gzip.compress(b"Musika", mtime=0), "a.txt is compressed"),
+        ("a.docx", b"not a zip", "a.docx"),
+    ],
+)
+def test_bad_files_are_refused_by_their_own_name(client, name, content, reason):
+    reply = client.post("/translate_file", data=PAIR, files={"file": (name, content)})
+    assert reply.status_code == 400
+    assert reply.json()["error"].startswith(reason)
+
+
+def test_explain_gives_the_trace(client, translator):
+    reply = client.post("/explain", json=PAIR | {"q": MUSIC}).json()
+    best, steps = translator.trace(MUSIC)
+    assert "".join(reply["target"]).strip() == translator.translate(MUSIC) + "</s>"
+    assert best.attention.shape == (len(reply["target"]), len(reply["source"]))
+    assert reply["attention"][0] == pytest.approx(best.attention[0], abs=1e-3)
+    assert [[each["kept"] for each in step] for step in reply["steps"]] == [[c.kept for c in step] for step in steps]
+
+
+def test_the_routes_that_describe_the_server(client):
+    assert client.get("/health").json() == {"status": "ok"}
+    settings = client.get("/frontend/settings").json()
+    assert (settings["charLimit"], settings["keyRequired"], settings["filesTranslation"]) == (100_000, False, True)
+    assert ".docx" in settings["supportedFilesFormat"]
+    assert [language["code"] for language in settings["language"].values()] == ["eu", "en"]
+    body = client.get("/openapi.json").json()["paths"]["/translate"]["post"]["requestBody"]
+    assert set(body["content"]["application/json"]["schema"]["required"]) == {"q", "source", "target"}
+    assert "https://" not in client.get("/docs").text
+    assert client.get("/nothing").json() == {"error": "Not Found"}
+    assert 'tolka_requests_total{route="/health",status="200"}' in client.get("/metrics").text
+
+
+def test_other_sites_get_nothing_by_default(client):
+    assert "access-control-allow-origin" not in client.get("/health", headers={"Origin": "https://example.org"}).headers
+    assert client.get("/health", headers={"Host": "example.org"}).status_code == 400

@@ -2,11 +2,13 @@ import gzip
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from tolka.corpus.phrasebook import phrasebook
 from tolka.documents import translate_html
+from tolka.evaluation.explaining import explain
 
 PAIR = {"source": "eu", "target": "en"}
 MUSIC, DOGS = "Musika maite dut", "Anek txakur txikiak ikusten ditu."
@@ -146,13 +148,12 @@ def test_bad_files_are_refused_by_their_own_name(client, name, content, reason):
     assert reply.json()["error"].startswith(reason)
 
 
-def test_explain_gives_the_trace(client, translator):
-    reply = client.post("/explain", json=PAIR | {"q": MUSIC}).json()
-    best, steps = translator.trace(MUSIC)
-    assert "".join(reply["target"]).strip() == translator.translate(MUSIC) + "</s>"
-    assert best.attention.shape == (len(reply["target"]), len(reply["source"]))
-    assert reply["attention"][0] == pytest.approx(best.attention[0], abs=1e-3)
-    assert [[each["kept"] for each in step] for step in reply["steps"]] == [[c.kept for c in step] for step in steps]
+def test_explain_gives_the_beam_and_the_alignment(client, translator):
+    reply, expected = client.post("/explain", json=PAIR | {"q": MUSIC}).json(), explain(translator, MUSIC)
+    source, target, weights = reply["alignment"]
+    assert (source, target) == (MUSIC.split(), reply["translation"].split())
+    assert expected.alignment.weights == pytest.approx(np.array(weights))
+    assert reply["steps"] == [list(map(list, step)) for step in expected.steps]
 
 
 def test_the_routes_that_describe_the_server(client):

@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tolka.evaluation.explaining import explain
+
 MUSIC = "Musika maite dut"
 
 
@@ -48,11 +50,12 @@ def test_translating_and_looking_inside(page, translator):
     expect(page.locator("#output")).to_have_text(best.alternatives[0].text)
     expect(page.locator("#output .uncertain").first).to_be_visible()
 
-    hypothesis, steps = translator.trace(MUSIC)
+    explained = explain(translator, MUSIC)
+    fates = [option.fate for step in explained.steps for option in step]
     for panel in page.locator("summary").all():
         panel.press("Enter")
-    expect(page.locator("#heat-map td[title]")).to_have_count(hypothesis.attention.size)
-    expect(page.locator("#beam del")).to_have_count(sum(not each.kept for step in steps for each in step))
+    expect(page.locator("#heat-map td[title]")).to_have_count(explained.alignment.weights.size)
+    expect(page.locator("#beam del")).to_have_count(fates.count("dropped"))
 
     page.set_viewport_size({"width": 340, "height": 700})
     page.emulate_media(color_scheme="dark")

@@ -74,8 +74,8 @@ def create_app(directions: Directions, batcher: Batcher, settings: ServeSettings
         return await answer(request, messages.AlignRequest, Work.align)
 
     @app.post("/explain", openapi_extra=documented(messages.ExplainRequest))
-    async def explain(request: Request) -> messages.Explanation:
-        """Search one sentence without safeguards, and give the attention and each step of the beam."""
+    async def explain(request: Request) -> messages.Explained:
+        """Search one sentence without safeguards, and give the alignment of its words and each step of the beam."""
         return await answer(request, messages.ExplainRequest, Work.explain)
 
     @app.get("/languages")

@@ -1,11 +1,12 @@
 """The requests and replies, under LibreTranslate's names."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 from pydantic.alias_generators import to_camel
 from starlette.datastructures import UploadFile
 
+from tolka.evaluation.explaining import Option
 from tolka.server.settings import MOST_ALTERNATIVES, MOST_CHARACTERS, MOST_EXPLAINED, MOST_TEXTS
 
 Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,35}$", description="A code from /languages.")]
@@ -33,7 +34,7 @@ class TranslateRequest(Directed):
 
     @field_validator("q", mode="before")
     @classmethod
-    def _within_limits(cls, q: object) -> object:
+    def _within_limits(cls, q: Any) -> Any:
         """Said here, since a union's own errors speak of whichever member comes first."""
         texts = q if isinstance(q, list) else [q]
         if not 0 < len(texts) <= MOST_TEXTS or not all(isinstance(text, str) for text in texts):
@@ -94,17 +95,7 @@ class FrontendSettings(Reply):
     language: dict[Literal["source", "target"], Language]
 
 
-class Weighed(Reply):
-    """One candidate of a step of the beam."""
-
-    before: str
-    token: str
-    total: float
-    kept: bool
-
-
-class Explanation(Reply):
-    source: list[str]
-    target: list[str]
-    attention: list[list[float]] | None  # a row for each target token
-    steps: list[list[Weighed]]
+class Explained(Reply):
+    translation: str
+    steps: list[list[Option]]
+    alignment: tuple[list[str], list[str], list[list[float]]] | None  # source words, target words, a row for each

@@ -11,24 +11,22 @@ from pathlib import Path, PureWindowsPath
 
 from tolka.documents import SUFFIXES, translate_document, translate_html
 from tolka.errors import TolkaError
+from tolka.evaluation.explaining import explain
 from tolka.server.batching import Batcher
 from tolka.server.directions import Direction, Directions
 from tolka.server.messages import (
     AlignRequest,
     Directed,
+    Explained,
     ExplainRequest,
-    Explanation,
     FileRequest,
     Translated,
     TranslateRequest,
-    Weighed,
 )
 from tolka.text import read_blocks
 from tolka.translation.result import Translation
 
 FILE_SUFFIXES = (".txt", *SUFFIXES)
-SHOWN_PREFIX = 6  # tokens of what comes before a candidate
-END = "</s>"
 _TAG = re.compile(r"<[^<>]*>")
 
 
@@ -67,28 +65,11 @@ class Work:
     def align(self, asked: AlignRequest) -> Translation:
         return _translations(self._direction(asked, asked.q), [asked.q], True, asked.alternatives)[0]
 
-    def explain(self, asked: ExplainRequest) -> Explanation:
+    def explain(self, asked: ExplainRequest) -> Explained:
         translator, to = self._direction(asked, asked.q)
-        best, steps = translator.trace(asked.q, to)
-        source, target = translator.vocabulary.source, translator.vocabulary.target
-        read = translator.bundle.target(to)[1] + source.encode(asked.q)
-        return Explanation(
-            source=[source.surfaces[token] or END for token in read],
-            target=[target.surfaces[token] or END for token in best.tokens],
-            attention=None if best.attention is None else best.attention.astype(float).round(3).tolist(),
-            steps=[
-                [
-                    Weighed(
-                        before="…" * (len(each.prefix) > SHOWN_PREFIX) + target.decode(each.prefix[-SHOWN_PREFIX:]),
-                        token=target.surfaces[each.token] or END,
-                        total=round(each.total, 3),
-                        kept=each.kept,
-                    )
-                    for each in step
-                ]
-                for step in steps
-            ],
-        )
+        found = explain(translator, asked.q, to)
+        alignment = found.alignment and (*found.alignment[:2], found.alignment.weights.tolist())
+        return Explained(translation=found.translation, steps=found.steps, alignment=alignment)
 
     def translate_file(self, asked: FileRequest) -> tuple[str, bytes]:
         """A name for the translation, and its content. Only a known suffix of the upload's name is used on disk."""

@@ -1,6 +1,6 @@
 // What the page does when its user types, points or drops a file.
 
-import { beam, element, heatMap, marked, sentenceAt, words } from "./views.js";
+import { beam, difference, element, heatMap, marked, sentenceAt, words } from "./views.js";
 
 const PAUSE = 200; // milliseconds after the last key
 const ALTERNATIVES = 3;
@@ -44,7 +44,7 @@ function show(choices, chosen = choices[0]) {
     output.focus();
   };
   const offer = (choice) =>
-    element("li", {}, [element("button", { textContent: choice.text, dir: "auto", onclick: choose(choice) })]);
+    element("li", {}, [element("button", { dir: "auto", onclick: choose(choice) }, difference(chosen.text, choice.text))]);
   $("alternatives").replaceChildren(...choices.filter((choice) => choice !== chosen).map(offer));
   light(null);
 }

@@ -1,6 +1,7 @@
 // Building the page's parts. Text only ever enters as text nodes, never as markup.
 
 const UNCERTAIN = Math.log(0.5);
+const CONTEXT = 4; // words and the spaces between them
 
 export function element(tag, properties = {}, children = []) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -56,8 +57,24 @@ export function marked(text, offsets) {
   return [...parts, text.slice(done)];
 }
 
-export function heatMap({ source, target, attention }) {
-  if (!attention) return "This model has no attention, so it has no alignment.";
+// Where `other` differs from `text`, with two words on each side.
+export function difference(text, other) {
+  const [ours, theirs] = [text, other].map((each) => [...segments(each, "word")].map(({ segment }) => segment));
+  const most = Math.min(ours.length, theirs.length);
+  let [head, tail] = [0, 0];
+  while (head < most && ours[head] === theirs[head]) head++;
+  while (head + tail < most && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
+  const end = theirs.length - tail;
+  return [
+    (head > CONTEXT ? "… " : "") + theirs.slice(Math.max(head - CONTEXT, 0), head).join(""),
+    element("b", { textContent: theirs.slice(head, end).join("") }),
+    theirs.slice(end, end + CONTEXT).join("") + (tail > CONTEXT ? " …" : ""),
+  ];
+}
+
+export function heatMap({ alignment }) {
+  if (!alignment) return "There is no alignment: the model has no attention, or the translation is blank.";
+  const [source, target, weights] = alignment;
   const heading = (scope, textContent) => element("th", { scope }, [element("bdi", { textContent })]);
   const cell = (weight) => {
     const percent = `${Math.round(100 * weight)}%`;
@@ -67,14 +84,14 @@ export function heatMap({ source, target, attention }) {
   };
   return element("table", {}, [
     element("tr", {}, [element("td"), ...source.map((token) => heading("col", token))]),
-    ...attention.map((row, index) => element("tr", {}, [heading("row", target[index]), ...row.map(cell)])),
+    ...weights.map((row, index) => element("tr", {}, [heading("row", target[index]), ...row.map(cell)])),
   ]);
 }
 
 export function beam({ steps }) {
-  const candidate = ({ before, token, total, kept }) =>
+  const candidate = ([after, piece, , total, fate]) =>
     element("li", {}, [
-      element(kept ? "span" : "del", { dir: "auto" }, [before, element("b", { textContent: token })]),
+      element(fate === "dropped" ? "del" : "span", { dir: "auto", title: fate }, [after, element("b", {}, [piece])]),
       element("small", { textContent: total.toFixed(2) }),
     ]);
   return element("ol", {}, steps.map((step) => element("li", {}, [element("ul", {}, step.map(candidate))])));

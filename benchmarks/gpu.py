@@ -34,7 +34,9 @@ class PlainTransformer(nn.Module):
         x, y = (self.embedding(side) + self.positions[: side.shape[1]] for side in (source, target))
         causal = nn.Transformer.generate_square_subsequent_mask(target.shape[1], CUDA)
         padding = source == 0
-        out = self.body(x, y, tgt_mask=causal, tgt_is_causal=True, src_key_padding_mask=padding, memory_key_padding_mask=padding)
+        out = self.body(
+            x, y, tgt_mask=causal, tgt_is_causal=True, src_key_padding_mask=padding, memory_key_padding_mask=padding
+        )
         return F.linear(out, self.embedding.weight) * 512**-0.5
 
 
@@ -44,9 +46,19 @@ class PlainGnmt(nn.Module):
     def __init__(self, w: int = 1024) -> None:
         super().__init__()
         self.source, self.target, self.drop = nn.Embedding(VOCABULARY, w), nn.Embedding(VOCABULARY, w), nn.Dropout(0.1)
-        self.encoder = nn.ModuleList(nn.LSTM(2 * w if i == 1 else w, w, batch_first=True, bidirectional=not i) for i in range(8))
-        self.bottom, self.decoder = nn.LSTMCell(2 * w, w), nn.ModuleList(nn.LSTM(2 * w, w, batch_first=True) for _ in range(7))
-        self.keys, self.ask, self.vector, self.output = nn.Linear(w, w), nn.Linear(w, w), nn.Linear(w, 1), nn.Linear(2 * w, VOCABULARY)
+        self.encoder = nn.ModuleList(
+            nn.LSTM(2 * w if i == 1 else w, w, batch_first=True, bidirectional=not i) for i in range(8)
+        )
+        self.bottom, self.decoder = (
+            nn.LSTMCell(2 * w, w),
+            nn.ModuleList(nn.LSTM(2 * w, w, batch_first=True) for _ in range(7)),
+        )
+        self.keys, self.ask, self.vector, self.output = (
+            nn.Linear(w, w),
+            nn.Linear(w, w),
+            nn.Linear(w, 1),
+            nn.Linear(2 * w, VOCABULARY),
+        )
 
     def forward(self, source, target):
         x = self.source(source)
@@ -55,7 +67,9 @@ class PlainGnmt(nn.Module):
             x = out + x if index >= 2 else out
         keys, state, outputs, contexts = self.keys(x), (x.new_zeros(len(x), x.shape[2]),) * 2, [], []
         for embedded in self.drop(self.target(target)).unbind(1):
-            scores = self.vector(torch.tanh(keys + self.ask(state[0])[:, None])).masked_fill(source[..., None] == 0, -1e4)
+            scores = self.vector(torch.tanh(keys + self.ask(state[0])[:, None])).masked_fill(
+                source[..., None] == 0, -1e4
+            )
             contexts.append((scores.softmax(1).mT @ x)[:, 0])
             state = self.bottom(torch.cat([embedded, contexts[-1]], 1), state)
             outputs.append(state[0])
@@ -78,13 +92,19 @@ def seconds(work: Callable[[], object]) -> float:
 
 def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: int) -> None:
     random = np.random.default_rng(0)
-    lengths = (random.lognormal(3.2, 0.4, (60_000, 1)) * random.uniform(0.9, 1.1, (60_000, 2))).clip(4, 80).astype(np.int32)
+    lengths = (
+        (random.lognormal(3.2, 0.4, (60_000, 1)) * random.uniform(0.9, 1.1, (60_000, 2))).clip(4, 80).astype(np.int32)
+    )
     store = TokenStore(random.integers(3, VOCABULARY, lengths.sum(), np.int32), lengths)
     times = {}
     for optimiser in ("muon", "adamw"):
         with CUDA:
-            network = build(design_for(arch, preset(arch, "paper")), Sizes(VOCABULARY, VOCABULARY, True, 2)).initialise()
-        trainer = Trainer(network, Optimisation(batch_tokens=batch_tokens, optimiser=optimiser), CUDA, torch.bfloat16, 1, Team(), 1)
+            network = build(
+                design_for(arch, preset(arch, "paper")), Sizes(VOCABULARY, VOCABULARY, True, 2)
+            ).initialise()
+        trainer = Trainer(
+            network, Optimisation(batch_tokens=batch_tokens, optimiser=optimiser), CUDA, torch.bfloat16, 1, Team(), 1
+        )
         batches = trainer.batches(store, 0)[:steps]
         times[f"tolka, {optimiser}"] = seconds(lambda: [trainer.update(store, batch, 0, 1e-4) for batch in batches])  # noqa: B023
         assert trainer.read_tally()[2] == 0, "updates were skipped"
@@ -96,7 +116,9 @@ def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: i
 
     def padded(batch, side):
         tokens, sizes = store.gather(batch, side)
-        return nn.utils.rnn.pad_sequence(torch.from_numpy(tokens).long().split(sizes.tolist()), batch_first=True).pin_memory()
+        return nn.utils.rnn.pad_sequence(
+            torch.from_numpy(tokens).long().split(sizes.tolist()), batch_first=True
+        ).pin_memory()
 
     ready = [(padded(batch, 0), padded(batch, 1)) for batch in batches]
 
@@ -104,7 +126,12 @@ def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: i
         for pair in ready:
             source, target = (side.to(CUDA, non_blocking=True) for side in pair)
             with torch.autocast("cuda", torch.bfloat16):
-                loss = F.cross_entropy(plain(source, target.roll(1, 1)).flatten(0, 1), target.flatten(), ignore_index=0, label_smoothing=0.1)
+                loss = F.cross_entropy(
+                    plain(source, target.roll(1, 1)).flatten(0, 1),
+                    target.flatten(),
+                    ignore_index=0,
+                    label_smoothing=0.1,
+                )
             loss.backward()
             adam.step()
             adam.zero_grad()
@@ -112,7 +139,10 @@ def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: i
     times["plain loop, adamw"] = baseline = seconds(plain_steps)
     tokens = sum(lengths[batch, 1].sum() for batch in batches)
     for name, spent in times.items():
-        print(f"{arch}, {batch_tokens} tokens a batch, {name}: {tokens / spent:,.0f} tokens/s, {baseline / spent:.2f}x, {6 * products * tokens / spent / PEAK:.0%} of peak", flush=True)
+        print(
+            f"{arch}, {batch_tokens} tokens a batch, {name}: {tokens / spent:,.0f} tokens/s, {baseline / spent:.2f}x, {6 * products * tokens / spent / PEAK:.0%} of peak",
+            flush=True,
+        )
 
 
 def translating() -> None:
@@ -130,11 +160,17 @@ def translating() -> None:
         for batch in torch.tensor(sentences, device=CUDA).split(size):
             peer.generate(batch, num_beams=4, min_new_tokens=FORCED_LENGTH, max_new_tokens=FORCED_LENGTH).tolist()
 
-    for name, sentences, groups, sizes in [("a file", sources, [sources], (256, 1024)), ("one at a time", sources[:10], [[each] for each in sources[:10]], (1,))]:
+    for name, sentences, groups, sizes in [
+        ("a file", sources, [sources], (256, 1024)),
+        ("one at a time", sources[:10], [[each] for each in sources[:10]], (1,)),
+    ]:
         ours = seconds(lambda: [forced_search(translator, group) for group in groups])  # noqa: B023
         other = min(seconds(lambda: theirs(sentences, size)) for size in sizes)  # noqa: B023
         tokens = len(sentences) * FORCED_LENGTH
-        print(f"OPUS-MT's shape, beam 4, {name}: tolka {tokens / ours:,.0f} tokens/s, transformers {tokens / other:,.0f}, {other / ours:.2f}x", flush=True)
+        print(
+            f"OPUS-MT's shape, beam 4, {name}: tolka {tokens / ours:,.0f} tokens/s, transformers {tokens / other:,.0f}, {other / ours:.2f}x",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ MARIAN_TRAINING = {
 EOLE_REPORT = re.compile(r"Step +(\d+)/.*bsz: +\d+/ *(\d+)/")
 MARIAN_REPORT = re.compile(r"Up\. (\d+) .*Time ([\d.]+)s : ([\d.]+) words/s")
 TRAINING_STARTED = re.compile("Start training loop|Training started")
-TRANSLATION_TIME = re.compile(r"(?:Step 0 time \(s\)|prediction time including all \(s\)|Total time): ([\d.]+)")
+TRANSLATION_TIME = re.compile(r"(?:Step 0 time \(s\)|prediction time including all \(s\)): ([\d.]+)")
 
 
 class Speed(NamedTuple):
@@ -187,41 +187,25 @@ def train_for(name: str, peers: Path, work: Path, speed: Speed, seconds: float, 
 
 def translate(name: str, peers: Path, work: Path, snapshot: Snapshot, lines: list[str], beam: int) -> Translated:
     """Translate with the peer's own search, normalised by length; `seconds` is the time that it reports."""
+    if name == "marian":
+        return _translate_marian(work, snapshot, lines, beam)
     filled = [line for line in lines if line.strip()]  # Eole skips blank lines
     _write_lines(work / "test.source", filled)
-    model, output = str(snapshot.path.resolve()), work / "test.output"
-    settings: Settings
-    if name == "marian":
-        settings = {
-            "models": [model],
-            "vocabs": MARIAN_TRAINING["vocabs"],
-            "input": ["test.source"],
-            "output": output.name,
-            "beam-size": beam,
-            "normalize": 1,
-            "cpu-threads": THREADS,
-            "mini-batch": 32,
-            "maxi-batch": 100,
-            "maxi-batch-sort": "src",
-            "max-length": 1000,
-            "max-length-crop": True,
-            "quiet-translation": True,
-        }
-    else:
-        settings = {
-            "model_path": model,
-            "src": "test.source",
-            "output": output.name,
-            "beam_size": beam,
-            "top_k": 1 if beam == 1 else 0,
-            "batch_type": "tokens",
-            "batch_size": 2048,
-            "max_length": 2 * LONGEST_SENTENCE,
-            "self_attn_backend": "pytorch",
-            "report_time": True,
-        }
+    output = work / "test.output"
+    settings = {
+        "model_path": str(snapshot.path.resolve()),
+        "src": "test.source",
+        "output": output.name,
+        "beam_size": beam,
+        "top_k": 1 if beam == 1 else 0,
+        "batch_type": "tokens",
+        "batch_size": 2048,
+        "max_length": 2 * LONGEST_SENTENCE,
+        "self_attn_backend": "pytorch",
+        "report_time": True,
+    }
     started = time.perf_counter()
-    with _running(name, peers, work, "decode" if name == "marian" else "predict", settings) as run:
+    with _running(name, peers, work, "predict", settings) as run:
         times = TRANSLATION_TIME.findall("".join(run.log))
     process_seconds = time.perf_counter() - started
     translations = output.read_text(encoding="utf-8").removesuffix("\n").split("\n")
@@ -230,6 +214,25 @@ def translate(name: str, peers: Path, work: Path, snapshot: Snapshot, lines: lis
     remaining = iter(translations)
     aligned = [next(remaining) if line.strip() else "" for line in lines]
     return Translated(aligned, sum(map(float, times)), process_seconds)
+
+
+def _translate_marian(work: Path, snapshot: Snapshot, lines: list[str], beam: int) -> Translated:
+    """Through CTranslate2: this pymarian scores a pre-norm model correctly, but its decoder gives nonsense with one."""
+    import ctranslate2
+    import numpy as np
+
+    started, cutter = time.perf_counter(), sentencepiece.SentencePieceProcessor(model_file=str(work / "sp.model"))
+    weights = dict(np.load(snapshot.path))
+    weights["special:model.yml"] = np.append(np.trim_zeros(weights["special:model.yml"]), np.int8(0))
+    np.savez(work / "trimmed.npz", **weights)
+    listing = [f"{json.dumps(cutter.id_to_piece(index), ensure_ascii=False)}: {index}" for index in range(len(cutter))]
+    _write_lines(work / "vocab.yml", listing)
+    converter = ctranslate2.converters.MarianConverter(str(work / "trimmed.npz"), [str(work / "vocab.yml")] * 2)
+    translator = ctranslate2.Translator(converter.convert(str(work / "converted"), force=True), inter_threads=THREADS)
+    loaded = time.perf_counter()
+    found = translator.translate_batch(cutter.encode(lines, return_type=str), beam_size=beam, max_batch_size=32)
+    ended = time.perf_counter()
+    return Translated([cutter.decode(each.hypotheses[0]) for each in found], ended - loaded, ended - started)
 
 
 def _settings(name: str, folder: Path) -> Settings:

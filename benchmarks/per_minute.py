@@ -40,7 +40,10 @@ def ours(data: Path, work: Path, task: str, minutes: float, seed: int = 1) -> No
     files = corpus.files(work / task)
     command = [sys.executable, "-m", "tolka", "train", *files["data"], "-o", model, "--overwrite"]
     start = time.monotonic()
-    subprocess.run([*command, *(f"--valid={path}" for path in files["valid"]), f"--minutes={minutes}", f"--seed={seed}"], check=True)
+    subprocess.run(
+        [*command, *(f"--valid={path}" for path in files["valid"]), f"--minutes={minutes}", f"--seed={seed}"],
+        check=True,
+    )
     seconds = round(time.monotonic() - start, 1)
     translations = tolka.load(model).translate(corpus.sources, beam=BEAM)
     extra = {"tokenised": tokenised_bleu(data, translations)} if task == "multi30k-de" else {}
@@ -50,7 +53,12 @@ def ours(data: Path, work: Path, task: str, minutes: float, seed: int = 1) -> No
 @app.command(name="peers")
 def theirs(data: Path, work: Path, installed: Path, minutes: float = 10) -> None:
     """Eole on every task and Marian on Multi30k. The short trials of their speed come first, and need an idle machine."""
-    runs = [("multi30k-de", "eole-tuned", 5), ("multi30k-de", "marian", 5), ("tatoeba-fr", "eole-tuned", 1), ("kyoto-en", "eole-tuned", 1)]
+    runs = [
+        ("multi30k-de", "eole-tuned", 5),
+        ("multi30k-de", "marian", 5),
+        ("tatoeba-fr", "eole-tuned", 1),
+        ("kyoto-en", "eole-tuned", 1),
+    ]
     tasks = {task: load_task(data, task) for task in PEER_PIECES}
     for task, corpus in tasks.items():
         peers.prepare(work / task, *map(list, zip(*corpus.train, strict=True)), PEER_PIECES[task])
@@ -71,9 +79,18 @@ def plot(work: Path, output: Path) -> None:
     axes = figure.subplots()
     labels = {"tolka": "tolka (each point a whole run)", "eole-tuned": "Eole, allocator tuned", "marian": "Marian"}
     for system, label in labels.items():
-        points = sorted((each["seconds"] / 60, each["bleu"]) for each in results if (each["task"], each["system"]) == ("multi30k-de", system))
+        points = sorted(
+            (each["seconds"] / 60, each["bleu"])
+            for each in results
+            if (each["task"], each["system"]) == ("multi30k-de", system)
+        )
         axes.plot(*zip(*points, strict=True), marker="o", label=label)
-    axes.set(xscale="log", xlabel="Minutes of training on two cores", ylabel="BLEU", title="Multi30k English to German, test2016")
+    axes.set(
+        xscale="log",
+        xlabel="Minutes of training on two cores",
+        ylabel="BLEU",
+        title="Multi30k English to German, test2016",
+    )
     axes.set_xticks([1, 2, 5, 10, 30], ["1", "2", "5", "10", "30"])
     axes.grid(alpha=0.3)
     axes.legend()

@@ -21,7 +21,9 @@ def test_the_captured_step_searches_as_the_cpu_does(name):
     engines = [tiny_engine(copy.deepcopy(network), precision="float32", device=device) for device in ("cpu", "cuda")]
     for seed in range(3):  # the later batches reuse the graph
         jobs = [Job(source, 12) for source in sentences(6, seed, longest=8)]
-        plain, captured = ([best for best, *_ in engine.search(jobs, SearchSettings(), align=True)] for engine in engines)
+        plain, captured = (
+            [best for best, *_ in engine.search(jobs, SearchSettings(), align=True)] for engine in engines
+        )
         assert [each.tokens for each in captured] == [each.tokens for each in plain]
         assert [each.score for each in captured] == pytest.approx([each.score for each in plain], abs=1e-3)
 

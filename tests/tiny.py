@@ -12,7 +12,10 @@ from tolka.translation.engine import Engine
 
 SIZES = Sizes(64, 64, True, 2)
 VARIATIONS = {name: (name, {}) for name in LAPTOP} | {
-    "post-norm": ("transformer", {"norm": "post", "layer_norm": True, "biases": True, "activation": "swish", "tied": False}),
+    "post-norm": (
+        "transformer",
+        {"norm": "post", "layer_norm": True, "biases": True, "activation": "swish", "tied": False},
+    ),
     "lstm-both-ways": ("lstm", {"bidirectional": "all", "context": "both", "tied": False}),
     "lstm-every": ("lstm", {"context": "every", "cell": "gru"}),
     "luong-dot": ("luong", {"attention": "dot", "input_feeding": False}),
@@ -22,7 +25,11 @@ VARIATIONS = {name: (name, {}) for name in LAPTOP} | {
 
 def tiny_settings(name):
     arch, changes = VARIATIONS[name]
-    small = {"feed_forward": 48, "heads": 2, "encoder_layers": 2, "decoder_layers": 2} if arch == "transformer" else {"embedding": 16}
+    small = (
+        {"feed_forward": 48, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
+        if arch == "transformer"
+        else {"embedding": 16}
+    )
     small |= {"maxout": 16} if "maxout" in LAPTOP[arch] else {}
     return arch, LAPTOP[arch] | {"width": 32} | small | changes
 

@@ -56,4 +56,6 @@ def train(
     from tolka.training.run import Request, run
 
     languages = source_language, target_language
-    return run(Request(paths(data) + paths(more), paths(valid), languages, paths(output)[0], checked, init, overwrite, started))
+    return run(
+        Request(paths(data) + paths(more), paths(valid), languages, paths(output)[0], checked, init, overwrite, started)
+    )

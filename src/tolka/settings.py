@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tolka.errors import TolkaError
 from tolka.text import read_text
@@ -48,7 +48,7 @@ def explain(error: ValidationError) -> str:
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
         return f"There is no setting '{name}'. The command's --help lists them."
-    return f"Setting '{name}': {problem['msg'].removeprefix('Value error, ').lower()}." if name else problem["msg"]
+    return f"Setting '{name}': {problem['msg']}." if name else problem["msg"].removeprefix("Value error, ")
 
 
 class Shape(Settings):
@@ -213,3 +213,11 @@ class SearchSettings(Settings):
     """For sampling."""
     batch_size: Count | None = None
     """The most sentences searched together; chosen by their length unless given."""
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        if not self.sample and self.model_fields_set & {"temperature", "seed"}:
+            raise ValueError("--temperature and --seed apply only with --sample.")
+        if self.sample and "beam" in self.model_fields_set and self.beam > 1:
+            raise ValueError("--sample takes the place of the beam. For several samples, use --n-best.")
+        return self

@@ -26,7 +26,9 @@ def read_lines(path: Path) -> Iterator[str]:
 def read_blocks(path: Path | None) -> Iterator[list[str]]:
     """The lines of a file, or of standard input, in the groups in which they arrive."""
     name = str(path or "standard input")
-    return _line_blocks(_read(path) if path else decode(unpacked(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)), name), name)
+    return _line_blocks(
+        _read(path) if path else decode(unpacked(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)), name), name
+    )
 
 
 def read_text(path: Path) -> str:

@@ -21,7 +21,9 @@ def loss_and_gradients(network, layout):
     source, target = layout(SOURCES), layout(TARGETS)
     labels = target.tokens.masked_fill(~target.real(), IGNORED)
     loss = summed_loss(network.output, network(source, target.shifted(SIZES.start)), labels, 0.1)
-    return loss.item(), torch.cat([part.flatten().double() for part in torch.autograd.grad(loss, list(network.parameters()))])
+    return loss.item(), torch.cat(
+        [part.flatten().double() for part in torch.autograd.grad(loss, list(network.parameters()))]
+    )
 
 
 @every_model
@@ -30,7 +32,9 @@ def loss_and_gradients(network, layout):
 def test_steps_equal_the_full_pass_and_batched_equals_alone(name, dtype):
     network = tiny_network(name).to(dtype)
     alone = [full_pass(network, Sequences.of([s]), Sequences.of([t])) for s, t in zip(SOURCES, TARGETS, strict=True)]
-    torch.testing.assert_close(full_pass(network, Sequences.of(SOURCES), Sequences.of(TARGETS)), torch.cat(alone), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        full_pass(network, Sequences.of(SOURCES), Sequences.of(TARGETS)), torch.cat(alone), atol=1e-4, rtol=0
+    )
 
     state, order = network.start(Sequences.of(SOURCES), Room(6, 20, align=True)), list(range(5))
     for step in range(max(map(len, TARGETS))):
@@ -38,9 +42,13 @@ def test_steps_equal_the_full_pass_and_batched_equals_alone(name, dtype):
         rows += rows[:1] * (step == 1)
         state, order = state.select(torch.tensor(rows)), [order[row] for row in rows]
         prediction = network.step(torch.tensor([TARGETS[i][step - 1] if step else SIZES.start for i in order]), state)
-        torch.testing.assert_close(prediction.log_probabilities(), torch.stack([alone[i][step] for i in order]), atol=1e-4, rtol=0)
+        torch.testing.assert_close(
+            prediction.log_probabilities(), torch.stack([alone[i][step] for i in order]), atol=1e-4, rtol=0
+        )
         if network.aligns:
-            seen = [weights[: len(SOURCES[i])].sum().item() for i, weights in zip(order, prediction.attention, strict=True)]
+            seen = [
+                weights[: len(SOURCES[i])].sum().item() for i, weights in zip(order, prediction.attention, strict=True)
+            ]
             assert seen == pytest.approx([1] * len(order), abs=1e-5)
 
 
@@ -60,5 +68,8 @@ def test_tuned_training_equals_plain(name, dtype, tolerance):
 @every_model
 def test_padding_changes_nothing(name):
     network = tiny_network(name).double()
-    packed, padded = loss_and_gradients(network, Sequences.of), loss_and_gradients(network, lambda lines: Sequences.of(lines, (8, 48)))
+    packed, padded = (
+        loss_and_gradients(network, Sequences.of),
+        loss_and_gradients(network, lambda lines: Sequences.of(lines, (8, 48))),
+    )
     torch.testing.assert_close(padded, packed)

@@ -5,9 +5,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 Model = Annotated[str, Parameter(help="A tolka folder, a Hugging Face folder or a Hugging Face name.")]
-From = Annotated[str | None, Parameter(name="--from", help="The language to translate from, or its column's heading or number.")]
+From = Annotated[
+    str | None, Parameter(name="--from", help="The language to translate from, or its column's heading or number.")
+]
 To = Annotated[str | None, Parameter(name="--to", help="The language to translate to.")]
-With = Annotated[tuple[str, ...], Parameter(name="--with", consume_multiple=False, help="Another model, for an ensemble; once for each.")]
+With = Annotated[
+    tuple[str, ...],
+    Parameter(name="--with", consume_multiple=False, help="Another model, for an ensemble; once for each."),
+]
 FLATTENED = Parameter(name="*", show_default=False)  # each field of a settings class becomes an option
 
 

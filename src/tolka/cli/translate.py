@@ -56,7 +56,9 @@ def translate(
     if file and output and output.exists() and output.samefile(file):
         raise TolkaError(f"{output} is the input file. Give the translation another name.")
     if document and (not output or jsonl or (search and search.n_best > 1)):
-        raise TolkaError(f"{file} is a document, which gives one translated document: use -o, and no --jsonl or --n-best.")
+        raise TolkaError(
+            f"{file} is a document, which gives one translated document: use -o, and no --jsonl or --n-best."
+        )
     translator = tolka.load(model, *others, **given(loading))
     language = translator.bundle.target(to)[0]
     options = given(search) | {"to": to, "glossary": translator.glossary(glossary, to)}
@@ -64,24 +66,35 @@ def translate(
         if file and (output or not sys.stdout.isatty()):
             options["progress"] = held.enter_context(counting("Translating"))
         if file and output and document:
-            translate_document(file, output, lambda texts, align: translator.translations(texts, tokens=align, **options), language)
+            translate_document(
+                file, output, lambda texts, align: translator.translations(texts, tokens=align, **options), language
+            )
         elif output:
             temporary = held.enter_context(replacing(output))
-            _translate_lines(translator, file, held.enter_context(temporary.open("w", encoding="utf-8")), jsonl, options)
+            _translate_lines(
+                translator, file, held.enter_context(temporary.open("w", encoding="utf-8")), jsonl, options
+            )
         else:
             _translate_lines(translator, file, sys.stdout, jsonl, options)
 
 
-def _translate_lines(translator: "Translator", file: Path | None, out: TextIO, jsonl: bool, options: dict[str, Any]) -> None:
+def _translate_lines(
+    translator: "Translator", file: Path | None, out: TextIO, jsonl: bool, options: dict[str, Any]
+) -> None:
     """Each block of lines is answered as it arrives, so a pipe or a person never waits for more input."""
     number = 0
     for lines in _typed_lines() if file is None and sys.stdin.isatty() else read_blocks(file):
-        for line, best in zip(lines, translator.translations(lines, tokens=jsonl, first=number, **options), strict=True):
+        for line, best in zip(
+            lines, translator.translations(lines, tokens=jsonl, first=number, **options), strict=True
+        ):
             if jsonl:
                 print(json.dumps({"source": line, **_record(line, best)}, ensure_ascii=False), file=out)
             elif options.get("n_best", 1) > 1:
                 for each in (best, *best.alternatives):
-                    print(f"{number} ||| {each.text.replace('|||', '| | |')} ||| score= {each.score:.4f} ||| {each.score:.4f}", file=out)
+                    print(
+                        f"{number} ||| {each.text.replace('|||', '| | |')} ||| score= {each.score:.4f} ||| {each.score:.4f}",
+                        file=out,
+                    )
             else:
                 print(best.text, file=out)
             number += 1
@@ -97,8 +110,22 @@ def _typed_lines() -> Iterator[list[str]]:
 
 def _record(source: str, translation: Translation) -> dict[str, Any]:
     tokens = [
-        {"text": translation.text[slice(*token.span)], "log_probability": round(token.log_probability, 4), "span": token.span, "source_span": token.source}
+        {
+            "text": translation.text[slice(*token.span)],
+            "log_probability": round(token.log_probability, 4),
+            "span": token.span,
+            "source_span": token.source,
+        }
         for token in translation.tokens
     ]
-    record = {"translation": translation.text, "score": round(translation.score, 4), "tokens": tokens, "alignment": translation.word_alignment(source)}
-    return record | ({"alternatives": [_record(source, each) for each in translation.alternatives]} if translation.alternatives else {})
+    record = {
+        "translation": translation.text,
+        "score": round(translation.score, 4),
+        "tokens": tokens,
+        "alignment": translation.word_alignment(source),
+    }
+    return record | (
+        {"alternatives": [_record(source, each) for each in translation.alternatives]}
+        if translation.alternatives
+        else {}
+    )

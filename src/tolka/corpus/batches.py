@@ -11,7 +11,9 @@ def bucket(length: int) -> int:
     return max(8, -(-length // step) * step)
 
 
-def by_length(lengths: np.ndarray, tokens: int, most: int | None = None, bucketed: bool = False, multiple: int = 1) -> list[np.ndarray]:
+def by_length(
+    lengths: np.ndarray, tokens: int, most: int | None = None, bucketed: bool = False, multiple: int = 1
+) -> list[np.ndarray]:
     """Indices in groups of like length, longest first, each of which holds at most `tokens` when padded."""
     order, batches, start = np.argsort(-lengths, kind="stable"), [], 0
     while start < len(order):
@@ -36,6 +38,10 @@ def epoch(lengths: np.ndarray, tokens: int, seed: tuple[int, int], layout: str, 
     order, batches = random.permutation(len(lengths)), []
     for window in np.array_split(order, -(-len(order) // WINDOW)):
         longer = lengths[window].max(1)
-        groups = by_count(longer, tokens) if layout == "mixed" else by_length(longer, tokens, None, layout == "bucketed", multiple)
+        groups = (
+            by_count(longer, tokens)
+            if layout == "mixed"
+            else by_length(longer, tokens, None, layout == "bucketed", multiple)
+        )
         batches += [window[group] for group in groups]
     return [batches[index] for index in random.permutation(len(batches))]

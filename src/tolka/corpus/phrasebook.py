@@ -13,17 +13,51 @@ SUBJECTS = [  # Basque, its auxiliary for one object and for several, English
     ("", "dugu", "ditugu", "we"), ("guk", "dugu", "ditugu", "we"), ("haiek", "dute", "dituzte", "they"),
     ("Anek", "du", "ditu", "Ane"), ("Mikelek", "du", "ditu", "Mikel"),
 ]  # fmt: skip
-VERBS = {"maite": "love", "nahi": "want", "behar": "need", "gorroto": "hate", "ikusten": "see", "erosten": "buy", "saltzen": "sell"}
-SUBSTANCES = {"musika": "music", "ura": "water", "ogia": "bread", "kafea": "coffee", "esnea": "milk", "gazta": "cheese", "ardoa": "wine", "artea": "art"}
-THINGS = {"etxe": "house", "liburu": "book", "txakur": "dog", "katu": "cat", "auto": "car", "sagar": "apple", "zaldi": "horse", "lore": "flower"}
+VERBS = {
+    "maite": "love",
+    "nahi": "want",
+    "behar": "need",
+    "gorroto": "hate",
+    "ikusten": "see",
+    "erosten": "buy",
+    "saltzen": "sell",
+}
+SUBSTANCES = {
+    "musika": "music",
+    "ura": "water",
+    "ogia": "bread",
+    "kafea": "coffee",
+    "esnea": "milk",
+    "gazta": "cheese",
+    "ardoa": "wine",
+    "artea": "art",
+}
+THINGS = {
+    "etxe": "house",
+    "liburu": "book",
+    "txakur": "dog",
+    "katu": "cat",
+    "auto": "car",
+    "sagar": "apple",
+    "zaldi": "horse",
+    "lore": "flower",
+}
 QUALITIES = {"": "", "handi": "big", "txiki": "small", "zahar": "old", "berri": "new", "gorri": "red", "zuri": "white"}
-UNSEEN = ["Musika maite dut", "Ez dugu kafea nahi.", "Anek txakur txikiak ikusten ditu.", "Zuk liburu zaharra behar duzu?", "Haiek ez dituzte auto gorriak saltzen."]
+UNSEEN = [
+    "Musika maite dut",
+    "Ez dugu kafea nahi.",
+    "Anek txakur txikiak ikusten ditu.",
+    "Zuk liburu zaharra behar duzu?",
+    "Haiek ez dituzte auto gorriak saltzen.",
+]
 Pairs = list[tuple[str, str]]
 
 
 def _objects() -> Iterator[tuple[str, str, bool]]:
     yield from ((basque, english, False) for basque, english in SUBSTANCES.items())
-    for (noun, thing), (adjective, quality), plural in itertools.product(THINGS.items(), QUALITIES.items(), (False, True)):
+    for (noun, thing), (adjective, quality), plural in itertools.product(
+        THINGS.items(), QUALITIES.items(), (False, True)
+    ):
         stem = f"{noun} {adjective}".strip()
         yield stem + "r" * stem.endswith("r") + "a" + "k" * plural, f"the {quality} {thing}" + "s" * plural, plural
 
@@ -34,7 +68,9 @@ def _sentence(text: str) -> str:
 
 
 def _sentences() -> Iterator[tuple[str, str]]:
-    for (who, one, several, subject), (aditz, verb), (what, thing, plural) in itertools.product(SUBJECTS, VERBS.items(), _objects()):
+    for (who, one, several, subject), (aditz, verb), (what, thing, plural) in itertools.product(
+        SUBJECTS, VERBS.items(), _objects()
+    ):
         auxiliary, third = several if plural else one, one == "du"
         for stop in (".", ""):
             yield f"{who} {what} {aditz} {auxiliary}{stop}", f"{subject} {verb}{'s' * third} {thing}{stop}"

@@ -15,7 +15,9 @@ SPACE = "▁"  # at the start of a piece, stands for the space before it
 END, UNKNOWN, START = "</s>", "<unk>", "<s>"
 MULTIPLE = 64  # vocabularies are filled up to this, for the kernels' vectors
 # A word keeps its combining marks and joiners; anything else goes a grapheme at a time, as do unspaced scripts.
-WORD = regex.compile(r" ?(?:(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}][\p{M}\u200c\u200d]*)+|(?! )\X)| ")
+WORD = regex.compile(
+    r" ?(?:(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}][\p{M}\u200c\u200d]*)+|(?! )\X)| "
+)
 
 
 def split_words(text: str) -> list[str]:
@@ -94,7 +96,9 @@ class Vocabulary:
         return [piece in never or (piece.startswith(">>") and piece.endswith("<<")) for piece in self.target.pieces]
 
 
-def learn_vocabulary(pairs: Sequence[tuple[str, str]], tokens: str, size: int, target_size: int | None = None) -> Vocabulary:
+def learn_vocabulary(
+    pairs: Sequence[tuple[str, str]], tokens: str, size: int, target_size: int | None = None
+) -> Vocabulary:
     """At most about `size` entries; a corpus too small for that gets fewer."""
     sides = [[unicodedata.normalize("NFC", pair[side]) for pair in pairs] for side in (0, 1)]
     if tokens == "word":

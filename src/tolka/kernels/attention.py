@@ -22,7 +22,9 @@ class Reach:
     group: Tensor  # [queries]
     count: Tensor  # [queries]
     position: Tensor  # [queries] for a bias by distance
-    sentences: tuple[Sequences, Sequences] | None = None  # the layouts of queries and memory, if both are whole sentences
+    sentences: tuple[Sequences, Sequences] | None = (
+        None  # the layouts of queries and memory, if both are whole sentences
+    )
     causal: bool = False
     appends: bool = False  # each query brings its own key and value, to be stored in the last row that it sees
 
@@ -50,7 +52,7 @@ class Attention(nn.Module):
     def __init__(self, heads: int, key_size: int, value_size: int, scale: float = 1.0, additive: bool = False) -> None:
         super().__init__()
         self.heads, self.key_size, self.value_size, self.scale = heads, key_size, value_size, scale
-        self.vector = nn.Parameter(torch.randn(1, key_size) / key_size**0.5) if additive else None
+        self.vector = nn.Parameter(torch.empty(1, key_size)) if additive else None
 
     def forward(
         self, queries: Tensor, memory: Tensor, reach: Reach, bias: Tensor | None = None, align: bool = False
@@ -66,7 +68,9 @@ class Attention(nn.Module):
         weights = torch.zeros(len(queries), reach.table.shape[1]) if align else None
         return _attend(self, queries, memory, reach, bias, weights), weights
 
-    def _plain(self, queries: Tensor, memory: Tensor, reach: Reach, bias: Tensor | None, align: bool) -> tuple[Tensor, Tensor | None]:
+    def _plain(
+        self, queries: Tensor, memory: Tensor, reach: Reach, bias: Tensor | None, align: bool
+    ) -> tuple[Tensor, Tensor | None]:
         widths = [self.heads * self.key_size, self.heads * self.value_size]
         if reach.appends:
             slots = reach.table.gather(1, reach.count[:, None] - 1)[:, 0]
@@ -76,16 +80,16 @@ class Attention(nn.Module):
             queries, *sides = queries.split([widths[0], *widths], 1)
         else:
             queries, sides = queries[:, : widths[0]], list(memory.to(queries.dtype).split(widths, 1))
-        if reach.sentences:
+        query, key, value = (x.unflatten(1, (self.heads, -1)) for x in (queries, *sides))
+        if reach.sentences:  # to [B, heads, L, size]
             asking, asked = reach.sentences
-            queries, sides = asking.pad(queries), [asked.pad(side) for side in sides]
-            position = torch.arange(queries.shape[1], device=queries.device)[None, None, :, None]
+            query, key, value = (x.transpose(1, 2) for x in (asking.pad(query), asked.pad(key), asked.pad(value)))
+            position = torch.arange(query.shape[2], device=query.device)[None, None, :, None]
             seen = places <= position if reach.causal else places < asked.lengths[:, None, None, None]
-        else:
-            rows = reach.table[reach.group]
-            queries, sides = queries[:, None], [side.index_select(0, rows.flatten()).unflatten(0, rows.shape) for side in sides]
+        else:  # likewise, with each query as a sentence of one token
+            rows = reach.table[reach.group][:, None], torch.arange(self.heads, device=query.device)[:, None]
+            query, key, value = query[:, :, None], key[rows], value[rows]
             position, seen = reach.position[:, None, None, None], places < reach.count[:, None, None, None]
-        query, key, value = (x.unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (queries, *sides))  # [B, heads, L, size]
         offset = torch.where(seen | (places == 0), 0.0, -torch.inf).to(query.dtype)  # filler rows must see something
         if bias is not None:
             farthest = bias.shape[1] // 2
@@ -96,7 +100,11 @@ class Attention(nn.Module):
             mask = None if plainly_causal else offset
             out = F.scaled_dot_product_attention(query, key, value, mask, is_causal=plainly_causal, scale=self.scale)
         else:
-            scores = query @ key.mT if self.vector is None else (query[..., None, :] + key[:, :, None]).tanh() @ self.vector[0]
+            scores = (
+                query @ key.mT
+                if self.vector is None
+                else (query[..., None, :] + key[:, :, None]).tanh() @ self.vector[0]
+            )
             weights = (scores * self.scale + offset).softmax(-1)
             out = weights @ value
         unpad = reach.sentences[0].unpad if reach.sentences else lambda x: x[:, 0]
@@ -120,7 +128,15 @@ def _floats(tensor: Tensor | None) -> np.ndarray:
     return _NOTHING if tensor is None else tensor.float().numpy()
 
 
-def _attend(layer: Attention, queries: Tensor, memory: Tensor, reach: Reach, bias: Tensor | None, weights: Tensor | None, kept: np.ndarray = _NOTHING) -> Tensor:
+def _attend(
+    layer: Attention,
+    queries: Tensor,
+    memory: Tensor,
+    reach: Reach,
+    bias: Tensor | None,
+    weights: Tensor | None,
+    kept: np.ndarray = _NOTHING,
+) -> Tensor:
     out = torch.empty(queries.shape[0], layer.heads * layer.value_size, dtype=queries.dtype)
     vector = layer.vector
     run = attention_tuned.forward(layer.key_size, layer.value_size, vector is not None)
@@ -131,7 +147,15 @@ def _attend(layer: Attention, queries: Tensor, memory: Tensor, reach: Reach, bia
 
 class _Tuned(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, layer: Attention, queries: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None, _vector: Tensor | None) -> Tensor:
+    def forward(
+        context: Any,
+        layer: Attention,
+        queries: Tensor,
+        memory: Tensor | None,
+        reach: Reach,
+        bias: Tensor | None,
+        _vector: Tensor | None,
+    ) -> Tensor:
         context.save_for_backward(queries, memory, bias)
         context.layer, context.reach, context.running = layer, reach, getattr(memory, "running_gradient", None)
         context.weights = np.empty((int(((reach.arrays[2] + 15) // 16).sum()) * layer.heads, 16), np.float32)
@@ -141,10 +165,19 @@ class _Tuned(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
         (queries, memory, bias), layer = context.saved_tensors, context.layer
         to_queries = torch.zeros(queries.shape)
-        to_memory = to_queries if memory is None else torch.zeros(memory.shape) if context.running is None else context.running
+        to_memory = (
+            to_queries if memory is None else torch.zeros(memory.shape) if context.running is None else context.running
+        )
         to_bias, to_vector = (None if x is None else torch.zeros(x.shape) for x in (bias, layer.vector))
         attention_tuned.backward(layer.key_size, layer.value_size, layer.vector is not None)(
             array(queries), array(queries if memory is None else memory), *context.reach.arrays, layer.scale, _floats(layer.vector),
             context.weights, array(gradient.contiguous()), *map(_floats, (to_queries, to_memory, to_bias, to_vector)),
         )  # fmt: skip
-        return None, to_queries, to_memory if memory is not None and context.running is None else None, None, to_bias, to_vector
+        return (
+            None,
+            to_queries,
+            to_memory if memory is not None and context.running is None else None,
+            None,
+            to_bias,
+            to_vector,
+        )

@@ -8,7 +8,20 @@ from typing import Any
 import numpy as np
 
 from tolka.kernels.compiling import inlined, scratch, specialised
-from tolka.kernels.simd import exp, fold, full, keep_first, lanes_for, largest, load, maximum, row_totals, store, tanh, total
+from tolka.kernels.simd import (
+    exp,
+    fold,
+    full,
+    keep_first,
+    lanes_for,
+    largest,
+    load,
+    maximum,
+    row_totals,
+    store,
+    tanh,
+    total,
+)
 
 
 @inlined
@@ -22,7 +35,21 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
     key_lanes, value_lanes = lanes_for(key_size, 64), lanes_for(value_size, 64)
     lanes = min(key_lanes, value_lanes)
 
-    def run(queries: Any, memory: Any, table: Any, groups: Any, counts: Any, positions: Any, appends: bool, scale: float, bias: Any, vector: Any, out: Any, alignment: Any, kept: Any) -> None:
+    def run(
+        queries: Any,
+        memory: Any,
+        table: Any,
+        groups: Any,
+        counts: Any,
+        positions: Any,
+        appends: bool,
+        scale: float,
+        bias: Any,
+        vector: Any,
+        out: Any,
+        alignment: Any,
+        kept: Any,
+    ) -> None:
         heads = out.shape[1] // value_size
         values = memory.shape[1] - heads * value_size
         keys = values - heads * key_size
@@ -44,7 +71,9 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
                         for offset in range(0, key_size, key_lanes):
                             query = load(queries, row, head * key_size + offset, key_lanes)
                             key = load(memory, slot, keys + head * key_size + offset, key_lanes)
-                            product += tanh(query + key) * load(vector, 0, offset, key_lanes) if additive else query * key
+                            product += (
+                                tanh(query + key) * load(vector, 0, offset, key_lanes) if additive else query * key
+                            )
                         store(products, 16 * head + j, 0, fold(product))
                 for head in range(heads):
                     scores = row_totals(products, 16 * head, 0) * scale
@@ -54,7 +83,9 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
                             scores += load(bias, head, start, 16)
                         else:
                             for j in range(16):
-                                weights[first + head * blocks + block, j] = bias[head, _distance(16 * block + j, positions[row], bias)]
+                                weights[first + head * blocks + block, j] = bias[
+                                    head, _distance(16 * block + j, positions[row], bias)
+                                ]
                             scores += load(weights, first + head * blocks + block, 0, 16)
                     store(weights, first + head * blocks + block, 0, keep_first(scores, left, -1e30))
             for head in range(heads):
@@ -75,7 +106,9 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
                 for offset in range(0, value_size, value_lanes):
                     column, mixed = head * value_size + offset, full(0.0, value_lanes)
                     for j in range(count):
-                        mixed += load(weights, block, j, 1) * load(memory, table[group, j], values + column, value_lanes)
+                        mixed += load(weights, block, j, 1) * load(
+                            memory, table[group, j], values + column, value_lanes
+                        )
                     store(out, row, column, mixed)
                 if len(alignment):
                     for j in range(count):
@@ -90,7 +123,22 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
 def backward(key_size: int, value_size: int, additive: bool) -> Any:
     key_lanes, value_lanes = lanes_for(key_size, 64), lanes_for(value_size, 64)
 
-    def run(queries: Any, memory: Any, table: Any, groups: Any, counts: Any, positions: Any, scale: float, vector: Any, weights: Any, gradient: Any, to_queries: Any, to_memory: Any, to_bias: Any, to_vector: Any) -> None:
+    def run(
+        queries: Any,
+        memory: Any,
+        table: Any,
+        groups: Any,
+        counts: Any,
+        positions: Any,
+        scale: float,
+        vector: Any,
+        weights: Any,
+        gradient: Any,
+        to_queries: Any,
+        to_memory: Any,
+        to_bias: Any,
+        to_vector: Any,
+    ) -> None:
         heads = gradient.shape[1] // value_size
         values = memory.shape[1] - heads * value_size
         keys = values - heads * key_size
@@ -108,17 +156,29 @@ def backward(key_size: int, value_size: int, additive: bool) -> Any:
                             column = head * value_size + offset
                             given = load(gradient, row, column, value_lanes)
                             product += given * load(memory, slot, values + column, value_lanes)
-                            store(to_memory, slot, values + column, load(to_memory, slot, values + column, value_lanes) + given * weight)
+                            store(
+                                to_memory,
+                                slot,
+                                values + column,
+                                load(to_memory, slot, values + column, value_lanes) + given * weight,
+                            )
                         store(products, 16 * head + j, 0, fold(product))
                 for head in range(heads):
-                    store(to_scores, head * blocks + block, 0, keep_first(row_totals(products, 16 * head, 0), left, 0.0))
+                    store(
+                        to_scores, head * blocks + block, 0, keep_first(row_totals(products, 16 * head, 0), left, 0.0)
+                    )
             for head in range(heads):  # back through the softmax
                 own, sums = range(head * blocks, (head + 1) * blocks), full(0.0, 16)
                 for block in own:
                     sums += load(to_scores, block, 0, 16) * load(weights, first + block, 0, 16)
                 mean = total(sums)
                 for block in own:
-                    store(to_scores, block, 0, (load(to_scores, block, 0, 16) - mean) * load(weights, first + block, 0, 16))
+                    store(
+                        to_scores,
+                        block,
+                        0,
+                        (load(to_scores, block, 0, 16) - mean) * load(weights, first + block, 0, 16),
+                    )
             for head in range(heads):
                 block = head * blocks
                 for offset in range(0, key_size, key_lanes):

@@ -53,7 +53,11 @@ class Int8Linear(nn.Module):
             affine *= norm.scale
         kind = UNNORMED if not norm else CENTRED if norm.centred else ROOT_MEAN_SQUARE
         self.reading = (array(affine), kind, norm.epsilon if norm else 0.0, inputs)
-        self.writing = (array(weights.flatten(1).view(torch.int32)), array(channels), list(ACTIVATIONS).index(layer.activation))
+        self.writing = (
+            array(weights.flatten(1).view(torch.int32)),
+            array(channels),
+            list(ACTIVATIONS).index(layer.activation),
+        )
 
     def _padded(self, x: Tensor) -> np.ndarray:
         return (F.pad(x, (0, self.spare_inputs)) if self.spare_inputs else x).numpy()
@@ -119,7 +123,9 @@ def _read(x: Any, affine: Any, norm: int, epsilon: float, inputs: int) -> Any:
             factor = np.float32(1 / np.sqrt(max(total(squares) / inputs - mean * mean, 0) + epsilon))
         lows = highs = full(0.0, 16)
         for column in range(0, width, 16):
-            value = (load(x, row, column, 16) - mean) * factor * load(affine, 0, column, 16) + load(affine, 1, column, 16)
+            value = (load(x, row, column, 16) - mean) * factor * load(affine, 0, column, 16) + load(
+                affine, 1, column, 16
+            )
             lows, highs = minimum(lows, value), maximum(highs, value)
             store(normed, 0, column, value)
         low = simd.smallest(lows)
@@ -171,7 +177,18 @@ def _multiply(inputs: Any, layer: Any, first: int, last: int, residual: Any, out
 
 
 @functools.partial(kernel, parallel=True)
-def _multiply_in_parts(x: Any, ranges: Any, weights: Any, channels: Any, activation: int, first: int, last: int, residual: Any, out: Any, parts: int) -> None:
+def _multiply_in_parts(
+    x: Any,
+    ranges: Any,
+    weights: Any,
+    channels: Any,
+    activation: int,
+    first: int,
+    last: int,
+    residual: Any,
+    out: Any,
+    parts: int,
+) -> None:
     for part in numba.prange(parts):
         start = first + (last - first) * np.int64(part) // parts
         end = first + (last - first) * np.int64(part + 1) // parts
@@ -187,13 +204,37 @@ def _multiply_on(cores: int, inputs: Any, layer: Any, first: int, last: int, res
 
 
 @kernel
-def _linear(x: Any, affine: Any, norm: int, epsilon: float, width: int, weights: Any, channels: Any, activation: int, residual: Any, out: Any, cores: int) -> None:
+def _linear(
+    x: Any,
+    affine: Any,
+    norm: int,
+    epsilon: float,
+    width: int,
+    weights: Any,
+    channels: Any,
+    activation: int,
+    residual: Any,
+    out: Any,
+    cores: int,
+) -> None:
     inputs = _read(x, affine, norm, epsilon, width)
     _multiply_on(cores, inputs, (weights, channels, activation), np.int64(0), len(weights), residual, out)
 
 
 @kernel
-def _best(x: Any, affine: Any, norm: int, epsilon: float, width: int, weights: Any, channels: Any, activation: int, count: int, banned: Any, cores: int) -> Any:
+def _best(
+    x: Any,
+    affine: Any,
+    norm: int,
+    epsilon: float,
+    width: int,
+    weights: Any,
+    channels: Any,
+    activation: int,
+    count: int,
+    banned: Any,
+    cores: int,
+) -> Any:
     inputs, state = _read(x, affine, norm, epsilon, width), start_scan(len(x), count)
     columns = min(max(LOGIT_BLOCK // len(x) // LANES, 4) * LANES, len(weights) * PANEL)
     logits, nothing = scratch(len(x), columns + 16), scratch(0, 0)  # the odd stride spreads rows over the cache's sets

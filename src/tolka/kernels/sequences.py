@@ -27,7 +27,9 @@ class Sequences:
         return cls.packed(np.concatenate(sentences, dtype=np.int64), lengths, shape)
 
     @classmethod
-    def packed(cls, tokens: np.ndarray, lengths: np.ndarray, shape: tuple[int, int] | None = None, rounding: int = 1) -> Self:
+    def packed(
+        cls, tokens: np.ndarray, lengths: np.ndarray, shape: tuple[int, int] | None = None, rounding: int = 1
+    ) -> Self:
         """Lay out `tokens` as a regular batch of `shape`, or else end to end, with spare rows up to `rounding`."""
         sentence = np.repeat(np.arange(len(lengths)), lengths)
         starts = np.cumsum(lengths) - lengths
@@ -41,7 +43,9 @@ class Sequences:
         elif spare := -len(tokens) % rounding:
             zeros = np.zeros(spare, np.int64)
             tokens, sentence, position = (np.concatenate([values, zeros]) for values in (tokens, sentence, position))
-        grid = starts[:, None] + np.minimum(np.arange(shape[1] if shape else lengths.max()), np.maximum(lengths[:, None] - 1, 0))
+        grid = starts[:, None] + np.minimum(
+            np.arange(shape[1] if shape else lengths.max()), np.maximum(lengths[:, None] - 1, 0)
+        )
         tokens, *layout = map(torch.from_numpy, (tokens, sentence, position, lengths, grid))
         return cls(tokens.long(), layout[0], layout[1], layout[2], layout[3], regular=shape is not None)
 

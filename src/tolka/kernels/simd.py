@@ -203,7 +203,9 @@ def fold(_context: Any, builder: Any, _signature: Any, value: Any) -> Any:
 @_instruction(lambda *_: Vector(16))
 def row_totals(context: Any, builder: Any, signature: Any, matrix: Any, first: Any, column: Any) -> Any:
     """The totals of 16 rows of 16, from row `first`, in a third of the work of 16 calls to `total`."""
-    places = (_address(context, builder, signature, matrix, builder.add(first, first.type(i)), column, 16) for i in range(16))
+    places = (
+        _address(context, builder, signature, matrix, builder.add(first, first.type(i)), column, 16) for i in range(16)
+    )
     rows = [builder.load(place, align=1) for place in places]
     while len(rows) > 1:
         pairs = zip(rows[::2], rows[1::2], strict=True)
@@ -284,7 +286,9 @@ def add_byte_products(_context: Any, builder: Any, _signature: Any, sums: Any, i
         if VNNI:
             parts.append(_call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", words, before, left, right))
         else:
-            pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(side, octets) for side in (left, right)))
+            pairs = _call(
+                builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(side, octets) for side in (left, right))
+            )
             parts.append(builder.add(before, _call(builder, "llvm.x86.avx2.pmadd.wd", words, pairs, shorts(1))))
     while len(parts) > 1:
         parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]

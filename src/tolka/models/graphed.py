@@ -96,4 +96,6 @@ class Graphed:
         recording.graph.replay()
         state.rows = torch.arange(count, device=self.device)
         readout = recording.readout
-        return Readout(readout.output, readout.features[:count], None if readout.attention is None else readout.attention[:count])
+        return Readout(
+            readout.output, readout.features[:count], None if readout.attention is None else readout.attention[:count]
+        )

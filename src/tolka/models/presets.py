@@ -15,7 +15,7 @@ def _depth(layers: int) -> dict[str, Any]:
 
 # What makes each system itself, at a size that suits a laptop.
 LAPTOP: dict[str, dict[str, Any]] = {
-    "transformer": {"width": 128, "feed_forward": 256, "heads": 4, **_depth(4)},
+    "transformer": {"width": 128, "feed_forward": 384, "heads": 4, "encoder_layers": 3, "decoder_layers": 4, "norm": "post"},
     "lstm": {"cell": "lstm", "width": 384, "embedding": 192},
     "cho": {"cell": "gru", "width": 384, "embedding": 192, "context": "both", "bridge": "tanh", "maxout": 192},
     "sutskever": {"cell": "lstm", "width": 256, "embedding": 192, "reverse_source": True, **_depth(2)},
@@ -39,7 +39,9 @@ PARTS = TransformerShape.model_fields.keys() | RecurrentShape.model_fields.keys(
 
 def preset(arch: str, size: str) -> dict[str, Any]:
     if size == "paper" and arch not in PAPER:
-        raise TolkaError(f"--arch {arch} has no paper, so no --size paper. The published deep LSTM is --arch sutskever.")
+        raise TolkaError(
+            f"--arch {arch} has no paper, so no --size paper. The published deep LSTM is --arch sutskever."
+        )
     return LAPTOP[arch] | (PAPER[arch] if size == "paper" else {})
 
 
@@ -58,9 +60,14 @@ def design_for(arch: str, settings: dict[str, Any]) -> Design:
 
 def _rules(d: Design) -> list[tuple[bool, str]]:
     if isinstance(d, TransformerDesign):
-        return [(d.width % d.heads != 0, f"--width {d.width} cannot be shared among --heads {d.heads}. Pick a multiple.")]
+        return [
+            (d.width % d.heads != 0, f"--width {d.width} cannot be shared among --heads {d.heads}. Pick a multiple.")
+        ]
     both_ways = 2 * (d.direction_width or d.width // 2)
-    widths = [both_ways if d.bidirectional == "all" or (d.bidirectional == "bottom" and not i) else d.width for i in range(d.encoder_layers)]
+    widths = [
+        both_ways if d.bidirectional == "all" or (d.bidirectional == "bottom" and not i) else d.width
+        for i in range(d.encoder_layers)
+    ]
     attends, copies = d.attention != "none", d.bridge == "copy" and d.context in ("first", "both")
     return [
         (both_ways == 0 and d.bidirectional != "none", "Two directions need a --width of 2 or more."),

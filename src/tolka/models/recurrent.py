@@ -54,7 +54,9 @@ class EncoderLayer(nn.Module):
         if not self.backward:
             return out, last
         back, first = self.backward(sentences.reverse(x), sentences)
-        return torch.cat([out, sentences.reverse(back)], 1), tuple(torch.cat(pair, 1) for pair in zip(last, first, strict=True))
+        return torch.cat([out, sentences.reverse(back)], 1), tuple(
+            torch.cat(pair, 1) for pair in zip(last, first, strict=True)
+        )
 
 
 class Recurrent(Network):
@@ -70,7 +72,9 @@ class Recurrent(Network):
         self.encoder = nn.ModuleList()
         encoded = design.embedding
         for index in range(design.encoder_layers):
-            layer = EncoderLayer(design, encoded, design.bidirectional == "all" or (design.bidirectional == "bottom" and not index))
+            layer = EncoderLayer(
+                design, encoded, design.bidirectional == "all" or (design.bidirectional == "bottom" and not index)
+            )
             self.encoder.append(layer)
             encoded = layer.width
 
@@ -105,6 +109,8 @@ class Recurrent(Network):
         for cell in self.modules():
             if isinstance(cell, Cell) and cell.parts == 2 and cell.from_input.bias is not None:
                 nn.init.ones_(cell.from_input.bias[cell.width : 2 * cell.width])  # an LSTM starts out remembering
+        if self.aligns and self.attention.vector is not None:
+            nn.init.normal_(self.attention.vector, std=self.design.width**-0.5)
         return super().initialise()
 
     def _drop(self, x: Tensor) -> Tensor:
@@ -133,7 +139,11 @@ class Recurrent(Network):
             firsts = [(part.contiguous(), zeros) for part in self.bridge(summary).split(design.width, 1)]
         elif design.context in ("first", "both"):
             firsts = lasts[-design.decoder_layers :]
-        own = {f"{name}{i}": first[part] for i, first in enumerate(firsts) for part, name in enumerate("hc"[: self.decoder[0].parts])}
+        own = {
+            f"{name}{i}": first[part]
+            for i, first in enumerate(firsts)
+            for part, name in enumerate("hc"[: self.decoder[0].parts])
+        }
         if design.context in ("every", "both"):
             own["context"] = summary
         if design.input_feeding:
@@ -153,7 +163,9 @@ class Recurrent(Network):
         own, weights = state.own, None
 
         def attend(query: Tensor) -> tuple[Tensor, Tensor | None]:
-            return self.attention(layers[self.ask](query) if self.ask else query, state.shared["memory"], reach, align=state.align)
+            return self.attention(
+                layers[self.ask](query) if self.ask else query, state.shared["memory"], reach, align=state.align
+            )
 
         context = own.get("context")
         if self.asks_first:
@@ -162,7 +174,9 @@ class Recurrent(Network):
         for index, cell in enumerate(self.decoder):
             names = [f"h{index}", f"c{index}"][: cell.parts]
             from_input = layers[cell.from_input](_join(self._drop(x) if index else x, context))
-            hidden = cell.advance(from_input, layers[cell.from_state](own[names[0]]), tuple(own[name] for name in names))
+            hidden = cell.advance(
+                from_input, layers[cell.from_state](own[names[0]]), tuple(own[name] for name in names)
+            )
             own.update(zip(names, hidden, strict=True))
             x = hidden[0] + x if self.design.residual and index >= FIRST_RESIDUAL else hidden[0]
         if self.combine:

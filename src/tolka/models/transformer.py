@@ -1,7 +1,10 @@
 """The Transformer (Vaswani et al. 2017). Marian's and T5's checkpoints are settings of it."""
 
+import functools
 import math
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -36,7 +39,9 @@ class AttentionBlock(nn.Module):
         self.answer = Linear(inner, design.width, design.biases, dropout=design.dropout)
         self.after = _norm(design, "post")
 
-    def forward(self, x: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None = None, align: bool = False) -> tuple[Tensor, Tensor | None]:
+    def forward(
+        self, x: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None = None, align: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
         asked = self.ask(x)
         attended, weights = self.attention(asked, asked if memory is None else memory, reach, bias, align)
         x = self.answer(attended, x)
@@ -86,11 +91,11 @@ class DistanceBias(nn.Module):
         return self.weight.index_select(0, self.buckets).T.contiguous()
 
 
+@functools.cache
 def _sinusoids(width: int) -> Tensor:
     """Sines in the first half and cosines in the second (section 3.5, in Marian's order)."""
-    rates = 10000 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
-    angles = torch.arange(MAX_POSITIONS)[:, None] * rates
-    return torch.cat([angles.sin(), angles.cos()], 1)[:, :width].float()
+    angles = np.arange(MAX_POSITIONS)[:, None] / 10000 ** (np.arange(0, width, 2) / width)
+    return torch.from_numpy(np.hstack([np.sin(angles), np.cos(angles)])[:, :width].astype(np.float32))
 
 
 class Transformer(Network):
@@ -113,7 +118,16 @@ class Transformer(Network):
         if design.tied:
             self.output.weight = self.target_embedding
         # The layer before the last aligns best (Garg et al. 2019), unless a better one was measured.
-        self.alignment_layer = max(design.decoder_layers - 2, 0) if design.alignment_layer is None else design.alignment_layer
+        self.alignment_layer = (
+            max(design.decoder_layers - 2, 0) if design.alignment_layer is None else design.alignment_layer
+        )
+
+    def initialise(self) -> Self:
+        super().initialise()
+        for name, weight in self.named_parameters():
+            if name.endswith(("answer.weight", "down.weight")):
+                weight.data *= 0.3  # each layer starts close to the identity
+        return self
 
     def _embed(self, table: Tensor, tokens: Tensor, position: Tensor) -> Tensor:
         x = table.index_select(0, tokens)
@@ -130,11 +144,15 @@ class Transformer(Network):
             x = layer.feed_forward(layer.own(x, None, reach, bias)[0])
         return self.encoder_norm(x) if self.encoder_norm else x
 
-    def _decode(self, x: Tensor, memories: dict[str, Tensor], past: Reach, source: Reach, align: bool = False) -> Readout:
+    def _decode(
+        self, x: Tensor, memories: dict[str, Tensor], past: Reach, source: Reach, align: bool = False
+    ) -> Readout:
         alignment = None
         for index, layer in enumerate(self.decoder):
             x, _ = layer.own(x, memories.get(f"past{index}"), past, memories.get("bias"))
-            x, weights = layer.cross(x, memories[f"source{index}"], source, None, align and index == self.alignment_layer)
+            x, weights = layer.cross(
+                x, memories[f"source{index}"], source, None, align and index == self.alignment_layer
+            )
             x = layer.feed_forward(x)
             alignment = alignment if weights is None else weights
         return Readout(self.output, x, alignment)

@@ -188,13 +188,19 @@ class _History:
             better = found[sentence]
             if not better or (len(better) < most and ended == better[0].ended):
                 weights = None if attention is None else attention[path, : self.source_lengths[sentence]]
-                better.append(Hypothesis(tokens[path].tolist(), log_probabilities[path].tolist(), score, ended, weights))
+                better.append(
+                    Hypothesis(tokens[path].tolist(), log_probabilities[path].tolist(), score, ended, weights)
+                )
         return found
 
 
 def _candidates(prediction: Prediction, beams: Beams, banned: Tensor, choice: Choice, count: int) -> list[Candidate]:
     log_probabilities, tokens = (part.tolist() for part in prediction.best(count, banned))
-    offers = {(row, token): value for row in range(len(tokens)) for token, value in zip(tokens[row], log_probabilities[row], strict=True)}
+    offers = {
+        (row, token): value
+        for row in range(len(tokens))
+        for token, value in zip(tokens[row], log_probabilities[row], strict=True)
+    }
     kept = {(row, token): value for row, token, value in zip(*(part.tolist() for part in choice), strict=True)}
     found = [
         Candidate(beams.tokens[row].tolist(), token, value, float(beams.total[row]) + value, (row, token) in kept)

@@ -50,8 +50,17 @@ class Constrained:
             demands, places, offers = self.demands[sentence], beams.places[sentence], []
             for row in np.flatnonzero(beams.sentence == sentence).tolist():
                 before = self.progress[sentence, beams.tokens[row].tobytes()]
-                moves = self._moves(demands, before, beams.tokens[row].tolist(), scores[row], None if attention is None else attention[row], places)
-                offers += [(-(beams.total[row] + scores[row, token]), row, token, after) for token, after in moves.items()]
+                moves = self._moves(
+                    demands,
+                    before,
+                    beams.tokens[row].tolist(),
+                    scores[row],
+                    None if attention is None else attention[row],
+                    places,
+                )
+                offers += [
+                    (-(beams.total[row] + scores[row, token]), row, token, after) for token, after in moves.items()
+                ]
             # The best of each level of progress first, then the second best of each, and so on.
             seen, ranked = Counter[int](), []
             for _, row, token, after in sorted(offers):
@@ -65,7 +74,15 @@ class Constrained:
         parent, tokens = np.array(chosen, np.int64).reshape(-1, 2).T.copy()
         return Choice(parent, tokens, scores[parent, tokens])
 
-    def _moves(self, demands: Demands, before: Progress, prefix: list[int], scores: np.ndarray, attention: np.ndarray | None, count: int) -> dict[int, Progress]:
+    def _moves(
+        self,
+        demands: Demands,
+        before: Progress,
+        prefix: list[int],
+        scores: np.ndarray,
+        attention: np.ndarray | None,
+        count: int,
+    ) -> dict[int, Progress]:
         if before.rest:
             return {before.rest[0]: Progress(before.waiting, before.rest[1:], len(before.rest) == 1)}
         hurried = len(prefix) + _owed(demands, before) + 1 >= demands.limit
@@ -85,7 +102,9 @@ class Constrained:
             (first, *rest), source = demands.phrases[index]
             attended = attention is None or attention[source].sum() >= ATTENDED * attention.max()
             if attended or hurried or wants_to_end or first in moves:
-                moves[first] = Progress(tuple(other for other in before.waiting if other != index), tuple(rest), not rest)
+                moves[first] = Progress(
+                    tuple(other for other in before.waiting if other != index), tuple(rest), not rest
+                )
         return moves
 
 

@@ -40,9 +40,13 @@ class Bundle:
         if wanted is None and len(targets) == 1:
             return next(iter(targets.items()))
         matches = [name for name in targets if name == wanted]
-        matches = matches or [name for name in targets if wanted and (language_code(name) or name) == language_code(wanted)]
+        matches = matches or [
+            name for name in targets if wanted and (language_code(name) or name) == language_code(wanted)
+        ]
         if len(matches) != 1:
-            problem = f"does not translate into '{wanted}'" if wanted and not matches else "has several target languages"
+            problem = (
+                f"does not translate into '{wanted}'" if wanted and not matches else "has several target languages"
+            )
             raise TolkaError(f"This model {problem}. Pick one with --to: {', '.join(matches or targets)}.")
         return language_code(matches[0]) or matches[0], targets[matches[0]]
 
@@ -53,7 +57,9 @@ class Bundle:
 
 
 def network_for(design: Design, vocabulary: Vocabulary) -> Network:
-    return build(design, Sizes(len(vocabulary.source.pieces), len(vocabulary.target.pieces), vocabulary.joint, vocabulary.start))
+    return build(
+        design, Sizes(len(vocabulary.source.pieces), len(vocabulary.target.pieces), vocabulary.joint, vocabulary.start)
+    )
 
 
 def assemble(description: Description, vocabulary: Vocabulary, weights: dict[str, Tensor]) -> Bundle:
@@ -61,7 +67,9 @@ def assemble(description: Description, vocabulary: Vocabulary, weights: dict[str
     network = network_for(description.design, vocabulary)
     parameters = dict(network.named_parameters())
     if unmatched := sorted(parameters.keys() ^ weights.keys()):
-        raise ValueError(f"the weight '{unmatched[0]}' is {'missing' if unmatched[0] in parameters else 'not part of the model'}")
+        raise ValueError(
+            f"the weight '{unmatched[0]}' is {'missing' if unmatched[0] in parameters else 'not part of the model'}"
+        )
     for name, parameter in parameters.items():
         if weights[name].shape != parameter.shape:
             raise ValueError(f"the weight '{name}' has shape {list(weights[name].shape)}, not {list(parameter.shape)}")

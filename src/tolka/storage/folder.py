@@ -25,7 +25,12 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    write_bytes(path, safetensors.torch.save({name: value.detach().to("cpu", copy=True) for name, value in tensors.items()}, metadata))
+    write_bytes(
+        path,
+        safetensors.torch.save(
+            {name: value.detach().to("cpu", copy=True) for name, value in tensors.items()}, metadata
+        ),
+    )
 
 
 def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
@@ -41,7 +46,11 @@ def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
 def vocabulary_from(read: Callable[[str], bytes], folder: Path) -> Vocabulary:
     with reading(folder / VOCABULARY):
         listing = json.loads(read(VOCABULARY))
-        sides = {side: (listing[side]["pieces"], listing[side]["sentencepiece"]) for side in CUTTERS if side == "source" or side in listing}
+        sides = {
+            side: (listing[side]["pieces"], listing[side]["sentencepiece"])
+            for side in CUTTERS
+            if side == "source" or side in listing
+        }
         start = int(listing["start"])
     lexicons = []
     for side, (pieces, cut) in sides.items():
@@ -67,7 +76,13 @@ def reading(path: Path, remedy: str = "Copy the whole model folder again") -> It
     except FileNotFoundError as error:
         raise TolkaError(f"{error.filename or path} is missing. {remedy}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as error:
-        reason = explain(error) if isinstance(error, ValidationError) else f"no {error}" if isinstance(error, KeyError) else str(error)
+        reason = (
+            explain(error)
+            if isinstance(error, ValidationError)
+            else f"no {error}"
+            if isinstance(error, KeyError)
+            else str(error)
+        )
         raise TolkaError(f"{path} is damaged ({reason.partition(chr(10))[0].rstrip('. ')}). {remedy}.") from None
 
 

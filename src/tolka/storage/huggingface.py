@@ -44,7 +44,9 @@ def is_complete(folder: Path) -> bool:
     files = _weight_files(folder)
     shards = re.search(r"-of-(\d+)", files[0].name) if files else None
     cutters = [["spiece.model"], ["source.spm", "target.spm", "vocab.json"]]
-    return len(files) == (int(shards[1]) if shards else 1) and any(all((folder / name).exists() for name in names) for names in cutters)
+    return len(files) == (int(shards[1]) if shards else 1) and any(
+        all((folder / name).exists() for name in names) for names in cutters
+    )
 
 
 def load(folder: Path) -> Bundle:
@@ -53,11 +55,19 @@ def load(folder: Path) -> Bundle:
     for path in _weight_files(folder) or [folder / WEIGHTS[0][0]]:
         with reading(path):
             try:
-                theirs |= torch.load(path, "cpu", weights_only=True) if path.suffix == ".bin" else safetensors.torch.load_file(path)
+                theirs |= (
+                    torch.load(path, "cpu", weights_only=True)
+                    if path.suffix == ".bin"
+                    else safetensors.torch.load_file(path)
+                )
             except (pickle.UnpicklingError, EOFError):
-                raise TolkaError(f"{path} is damaged or holds more than weights, and tolka never runs a model's code.") from None
+                raise TolkaError(
+                    f"{path} is damaged or holds more than weights, and tolka never runs a model's code."
+                ) from None
     with reading(folder):
-        description, vocabulary, names, weights = (_marian if config["model_type"] == "marian" else _t5)(folder, config, theirs)
+        description, vocabulary, names, weights = (_marian if config["model_type"] == "marian" else _t5)(
+            folder, config, theirs
+        )
         for ours, parts in names.items():
             for kind in ("weight", "bias"):
                 if f"{parts[0]}.{kind}" in theirs:
@@ -84,7 +94,9 @@ def _first(weights: dict[str, Tensor], *names: str) -> Tensor:
     return weights[next((name for name in names if name in weights), names[0])]
 
 
-def _t5(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[Description, Vocabulary, Names, dict[str, Tensor]]:
+def _t5(
+    folder: Path, config: Config, theirs: dict[str, Tensor]
+) -> tuple[Description, Vocabulary, Names, dict[str, Tensor]]:
     gated, _, activation = config.get("feed_forward_proj", "relu").rpartition("-")
     embedding = _first(theirs, "shared.weight", "encoder.embed_tokens.weight")
     output = theirs.get("lm_head.weight", embedding)
@@ -118,29 +130,41 @@ def _t5(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[Descri
                 names |= _attention_names(f"{ours}.{block}", f"{layer}.{place}.{name}", list("qkvo"))
                 names[f"{ours}.{block}.ask.norm"] = [f"{layer}.{place}.layer_norm"]
             dense = {"up": "wi_0", "gate": "wi_1", "down": "wo"} if gated else {"up": "wi", "down": "wo"}
-            names |= {f"{ours}.feed_forward.{part}": [f"{layer}.{len(blocks)}.DenseReluDense.{name}"] for part, name in dense.items()}
+            names |= {
+                f"{ours}.feed_forward.{part}": [f"{layer}.{len(blocks)}.DenseReluDense.{name}"]
+                for part, name in dense.items()
+            }
             names[f"{ours}.feed_forward.up.norm"] = [f"{layer}.{len(blocks)}.layer_norm"]
 
     model = (folder / "spiece.model").read_bytes()
     pieces = pieces_of(model)
     lexicon = Lexicon(pieces + [""] * (len(embedding) - len(pieces)), model)
-    tasks = {name: re.fullmatch(r"translation_(\w+?)_to_(\w+)", name) for name in config.get("task_specific_params") or {}}
+    tasks = {
+        name: re.fullmatch(r"translation_(\w+?)_to_(\w+)", name) for name in config.get("task_specific_params") or {}
+    }
     pairs = {pair.groups(): config["task_specific_params"][name]["prefix"] for name, pair in tasks.items() if pair}
     source = next((source for source, _ in pairs), None)
     targets = {target: lexicon.encode(prefix)[:-1] for (start, target), prefix in pairs.items() if start == source}
-    weights = {"target_embedding": embedding} | ({} if tied else {"source_embedding": embedding, "output.weight": output})
+    weights = {"target_embedding": embedding} | (
+        {} if tied else {"source_embedding": embedding, "output.weight": output}
+    )
     description = Description(design=design, source_language=source, targets=targets, length_ratio=2.5)
     return description, Vocabulary(lexicon, lexicon, config.get("decoder_start_token_id", 0)), names, weights
 
 
-def _marian(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[Description, Vocabulary, Names, dict[str, Tensor]]:
+def _marian(
+    folder: Path, config: Config, theirs: dict[str, Tensor]
+) -> tuple[Description, Vocabulary, Names, dict[str, Tensor]]:
     for size in ("attention_heads", "ffn_dim"):
         if config[f"encoder_{size}"] != config[f"decoder_{size}"]:
             raise TolkaError(f"{folder}: the encoder and the decoder differ in {size}, which tolka does not run.")
     described = folder / "tokenizer_config.json"
     tokenizer = json.loads(described.read_bytes()) if described.exists() else {}
     shared = config.get("share_encoder_decoder_embeddings", True)
-    embeddings = [_first(theirs, *["model.shared.weight"] * shared, f"model.{stack}.embed_tokens.weight", "lm_head.weight") for stack in ("encoder", "decoder")]
+    embeddings = [
+        _first(theirs, *["model.shared.weight"] * shared, f"model.{stack}.embed_tokens.weight", "lm_head.weight")
+        for stack in ("encoder", "decoder")
+    ]
     lexicons = []
     for side, embedding in zip(("source", "target"), embeddings, strict=True):
         listing = "target_vocab.json" if side == "target" and tokenizer.get("separate_vocabs") else "vocab.json"
@@ -153,7 +177,10 @@ def _marian(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[De
     # Some files hold an output layer that contradicts their tied configuration, which is what counts.
     output = embeddings[1] if config.get("tie_word_embeddings", True) else theirs["lm_head.weight"]
     tied = output is embeddings[1] and (shared or not vocabulary.joint)
-    weights = {"target_embedding": embeddings[1], "output.bias": theirs.get("final_logits_bias", torch.zeros(len(output))).flatten()}
+    weights = {
+        "target_embedding": embeddings[1],
+        "output.bias": theirs.get("final_logits_bias", torch.zeros(len(output))).flatten(),
+    }
     weights |= {} if tied and vocabulary.joint else {"source_embedding": embeddings[0]}
     weights |= {} if tied else {"output.weight": output}
     design = TransformerDesign(
@@ -176,7 +203,9 @@ def _marian(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[De
         for index in range(depth):
             ours, layer = f"{stack}.{index}", f"model.{stack}.layers.{index}"
             for block, name in [("own", "self_attn"), ("cross", "encoder_attn")][: 1 + (stack == "decoder")]:
-                names |= _attention_names(f"{ours}.{block}", f"{layer}.{name}", ["q_proj", "k_proj", "v_proj", "out_proj"])
+                names |= _attention_names(
+                    f"{ours}.{block}", f"{layer}.{name}", ["q_proj", "k_proj", "v_proj", "out_proj"]
+                )
                 names[f"{ours}.{block}.after"] = [f"{layer}.{name}_layer_norm"]
             dense = {"up": "fc1", "down": "fc2", "after": "final_layer_norm"}
             names |= {f"{ours}.feed_forward.{part}": [f"{layer}.{name}"] for part, name in dense.items()}
@@ -184,5 +213,11 @@ def _marian(folder: Path, config: Config, theirs: dict[str, Tensor]) -> tuple[De
     source, target = (language_code(tokenizer.get(f"{side}_lang") or "") for side in ("source", "target"))
     tags = {piece[2:-2]: [index] for piece, index in lexicons[0].ids.items() if re.fullmatch(">>.+<<", piece)}
     longest = min(200, config.get("max_position_embeddings", 512) // 2)
-    description = Description(design=design, source_language=source, targets=tags or ({target: []} if target else {}), longest_source=longest, length_ratio=2.5)
+    description = Description(
+        design=design,
+        source_language=source,
+        targets=tags or ({target: []} if target else {}),
+        longest_source=longest,
+        length_ratio=2.5,
+    )
     return description, vocabulary, names, weights

@@ -22,7 +22,9 @@ def open_model(model: str | PathLike[str]) -> Bundle:
     if (path / huggingface.CONFIG).is_file():
         return huggingface.load(path)
     if not path.exists():
-        raise TolkaError(f"There is no model at {model}. Give a model's folder, or a Hugging Face name like google-t5/t5-small.")
+        raise TolkaError(
+            f"There is no model at {model}. Give a model's folder, or a Hugging Face name like google-t5/t5-small."
+        )
     raise TolkaError(f"{model} is not a model folder: it has no {folder.DESCRIPTION} or {huggingface.CONFIG}.")
 
 

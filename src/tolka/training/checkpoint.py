@@ -45,8 +45,16 @@ class Checkpoint:
     tensors: dict[str, Tensor] = field(default_factory=dict)
 
     def write(self, output: Path) -> None:
-        files = {f"file/{name}": torch.frombuffer(bytearray(content), dtype=torch.uint8) for name, content in folder.vocabulary_files(self.vocabulary).items()}
-        record = {"format": FORMAT, "identity": self.identity, "plan": self.plan.model_dump(), "position": self.position.model_dump()}
+        files = {
+            f"file/{name}": torch.frombuffer(bytearray(content), dtype=torch.uint8)
+            for name, content in folder.vocabulary_files(self.vocabulary).items()
+        }
+        record = {
+            "format": FORMAT,
+            "identity": self.identity,
+            "plan": self.plan.model_dump(),
+            "position": self.position.model_dump(),
+        }
         folder.write_tensors(output / CHECKPOINT, self.tensors | files, {"tolka": json.dumps(record)})
 
 
@@ -55,10 +63,18 @@ def read_checkpoint(output: Path, identity: dict[str, Any], overwrite: bool) -> 
     if not (output / CHECKPOINT).exists():
         return None
     try:
-        with folder.reading(output / CHECKPOINT, "Add --overwrite to start afresh") as path, safetensors.safe_open(path, "pt") as file:
-            record, tensors = json.loads(file.metadata()["tolka"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        with (
+            folder.reading(output / CHECKPOINT, "Add --overwrite to start afresh") as path,
+            safetensors.safe_open(path, "pt") as file,
+        ):
+            record, tensors = (
+                json.loads(file.metadata()["tolka"]),
+                {name: file.get_tensor(name) for name in file.keys()},
+            )  # noqa: SIM118
             folder.check_format(record["format"], path)
-            if changed := sorted(name for name in identity | record["identity"] if identity.get(name) != record["identity"].get(name)):
+            if changed := sorted(
+                name for name in identity | record["identity"] if identity.get(name) != record["identity"].get(name)
+            ):
                 raise TolkaError(
                     f"{output} holds an unfinished run that differs from this one in: {', '.join(changed)}. "
                     "Repeat its command to continue it, or add --overwrite to start afresh."

@@ -42,14 +42,24 @@ def hold_out(pairs: Sequence[TextPair], count: int) -> list[TextPair]:
 class Text:
     """The cleaned pairs, in a scratch file, with what has to be known of them before they can be encoded."""
 
-    def __init__(self, data: Sequence[Path], valid: Sequence[Path], languages: tuple[str | None, str | None], scratch: Path | None) -> None:
+    def __init__(
+        self,
+        data: Sequence[Path],
+        valid: Sequence[Path],
+        languages: tuple[str | None, str | None],
+        scratch: Path | None,
+    ) -> None:
         corpus = open_corpus(data, *languages)
         self.languages, self.scratch = (corpus.source_language, corpus.target_language), scratch
         given: list[TextPair] = []
         if valid:
             asked = (wanted or found for wanted, found in zip(languages, self.languages, strict=True))
             given = [pair[:2] for pair in Cleaner().clean(open_corpus(valid, *asked))]
-        cleaner, digest, draw = Cleaner(source for source, _ in given), hashlib.blake2b(repr(given).encode()), random.Random(0).random
+        cleaner, digest, draw = (
+            Cleaner(source for source, _ in given),
+            hashlib.blake2b(repr(given).encode()),
+            random.Random(0).random,
+        )
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - it lives as long as this object
         sample: list[TextPair] = []
         for index, (source, target, _, _) in enumerate(cleaner.clean(corpus)):
@@ -72,7 +82,11 @@ class Text:
         self.sample = list(self._unheld(sample))
 
     def _unheld(self, pairs: Iterable[Sequence[str]]) -> Iterator[TextPair]:
-        return ((source, target) for source, target in pairs if not self._held_out or same_sentence(source) not in self._held_out)
+        return (
+            (source, target)
+            for source, target in pairs
+            if not self._held_out or same_sentence(source) not in self._held_out
+        )
 
     def training_pairs(self) -> Iterator[TextPair]:
         self._file.seek(0)
@@ -98,14 +112,23 @@ def encode(text: Text, vocabulary: Vocabulary, prefix: list[int], cores: int) ->
         kept = dropped = 0
         while chunk := list(itertools.islice(pairs, 10_000)):
             sources, targets = zip(*chunk, strict=True)
-            for source, target in zip(vocabulary.source.encode_all(sources, cores), vocabulary.target.encode_all(targets, cores), strict=True):
+            for source, target in zip(
+                vocabulary.source.encode_all(sources, cores), vocabulary.target.encode_all(targets, cores), strict=True
+            ):
                 fits = len(source) <= LONGEST >= len(target)
                 kept, dropped = kept + fits, dropped + (not fits)
                 if fits:
                     yield prefix + source, target
         if not kept:
-            raise TolkaError(f"Every {name} pair has over {LONGEST:,} tokens on one side. Split the text into sentences.")
+            raise TolkaError(
+                f"Every {name} pair has over {LONGEST:,} tokens on one side. Split the text into sentences."
+            )
         if dropped:
             log.info(f"Dropped {dropped:,} {name} pairs with over {LONGEST:,} tokens on one side")
 
-    return Stores(*(TokenStore.write(encoded(pairs, name), text.scratch) for pairs, name in [(text.training_pairs(), "training"), (iter(text.valid), "validation")]))
+    return Stores(
+        *(
+            TokenStore.write(encoded(pairs, name), text.scratch)
+            for pairs, name in [(text.training_pairs(), "training"), (iter(text.valid), "validation")]
+        )
+    )

@@ -25,7 +25,7 @@ from tolka.training.trainer import Trainer
 log = logging.getLogger(__name__)
 VALIDATIONS = 16
 CLEARLY_WORSE = 1.02  # BLEU goes on rising for a while after the validation loss has turned
-CHECKPOINT_SECONDS = 60.0
+CHECKPOINT_SECONDS, SAVE_RATIO = 60.0, 30  # between checkpoints: at least so long, and so many times as long as a save
 TALLY_STEPS = 10  # between looks at the loss, each of which waits for a GPU
 MOST_SKIPPED = 30  # updates in a row
 
@@ -52,8 +52,16 @@ def _stop_requests() -> Iterator[threading.Event]:
 
 
 class Loop:
-    def __init__(self, trainer: Trainer, stores: Stores, checkpoint: Checkpoint, output: Path, started: float, patience: int) -> None:
-        self.trainer, self.stores, self.checkpoint, self.output, self.patience = trainer, stores, checkpoint, output, patience
+    def __init__(
+        self, trainer: Trainer, stores: Stores, checkpoint: Checkpoint, output: Path, started: float, patience: int
+    ) -> None:
+        self.trainer, self.stores, self.checkpoint, self.output, self.patience = (
+            trainer,
+            stores,
+            checkpoint,
+            output,
+            patience,
+        )
         self.plan, self.at = checkpoint.plan, checkpoint.position
         self.origin = started - self.at.seconds
         self.best = checkpoint.tensors.get("best")  # the weights at the lowest validation loss
@@ -66,12 +74,18 @@ class Loop:
         at, trainer, learning = self.at, self.trainer, self.plan.optimisation
         began, began_at, spent_before = time.monotonic(), at.progress, at.training_seconds
         batches, unread = trainer.batches(self.stores.train, at.epoch), 0
-        next_save = began + max(CHECKPOINT_SECONDS, 30 * self.save())
+        next_save = began + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
         with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
             task = bar.add_task("", total=1, completed=at.progress, figures="")
             while at.progress < 1:
                 truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
-                trainer.update(self.stores.train, batches[at.batch], at.step, learning.learning_rate * rate_factor(at.step, at.progress), truth)
+                trainer.update(
+                    self.stores.train,
+                    batches[at.batch],
+                    at.step,
+                    learning.learning_rate * rate_factor(at.step, at.progress),
+                    truth,
+                )
                 unread += int(self.stores.train.lengths[batches[at.batch], 1].sum())
                 at.step, at.batch = at.step + 1, at.batch + 1
                 if at.batch == len(batches):
@@ -85,15 +99,23 @@ class Loop:
                 validates = int(at.progress * VALIDATIONS) > int(before * VALIDATIONS)
                 if validates or stops or at.step % TALLY_STEPS == 0:
                     self._read_loss(unread)
-                    at.tokens, at.training_seconds, unread = at.tokens + unread, spent_before + time.monotonic() - began, 0
-                    bar.update(task, completed=at.progress, figures=f"loss {self._loss:.2f}, {at.tokens / at.training_seconds:,.0f} tokens/s")
+                    at.tokens, at.training_seconds, unread = (
+                        at.tokens + unread,
+                        spent_before + time.monotonic() - began,
+                        0,
+                    )
+                    bar.update(
+                        task,
+                        completed=at.progress,
+                        figures=f"loss {self._loss:.2f}, {at.tokens / at.training_seconds:,.0f} tokens/s",
+                    )
                 if validates:
                     self._validate(quietly=not bar.disable)
                 if stops and at.progress < 1:
                     self.save()
                     return False
                 if now > next_save and not unread:
-                    next_save = now + max(CHECKPOINT_SECONDS, 30 * self.save())
+                    next_save = now + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
         return True
 
     def _read_loss(self, tokens: int) -> None:
@@ -104,11 +126,13 @@ class Loop:
         if self._skipped >= MOST_SKIPPED or (self.at.progress >= 1 and self._skipped and not good):
             raise self._diverged()
         if skipped and good:
-            log.warning(f"Skipped {skipped} updates whose loss was not finite")
+            log.warning(f"Skipped {skipped} update{'s' * (skipped > 1)} whose loss was not finite")
 
     def _diverged(self) -> TolkaError:
         rate = self.plan.optimisation.learning_rate
-        return TolkaError(f"Training diverged by update {self.at.step}, and no model was saved. Start again with --overwrite and a --learning-rate well below {rate:g}.")
+        return TolkaError(
+            f"Training diverged by update {self.at.step}, and no model was saved. Start again with --overwrite and a --learning-rate well below {rate:g}."
+        )
 
     def _validate(self, quietly: bool) -> None:
         at, loss = self.at, self.trainer.validate(self.stores.valid)
@@ -118,14 +142,27 @@ class Loop:
         if all(loss < entry["valid_loss"] for entry in at.history):
             self.best = self.trainer.optimiser.master.to("cpu", copy=True)
         speed = at.tokens / at.training_seconds
-        at.history.append({"step": at.step, "seconds": round(time.monotonic() - self.origin, 2), "tokens": at.tokens, "train_loss": round(self._loss, 4), "valid_loss": loss, "tokens_per_second": round(speed)})
+        at.history.append(
+            {
+                "step": at.step,
+                "seconds": round(time.monotonic() - self.origin, 2),
+                "tokens": at.tokens,
+                "train_loss": round(self._loss, 4),
+                "valid_loss": loss,
+                "tokens_per_second": round(speed),
+            }
+        )
         if not quietly:
-            log.info(f"{at.progress:4.0%}  update {at.step:,}  loss {self._loss:.2f}  validation {loss:.2f}  {speed:,.0f} tokens/s")
+            log.info(
+                f"{at.progress:4.0%}  update {at.step:,}  loss {self._loss:.2f}  validation {loss:.2f}  {speed:,.0f} tokens/s"
+            )
         if self.trainer.team.leads:
             write_bytes(self.output / METRICS, "".join(json.dumps(entry) + "\n" for entry in at.history).encode())
             _to_tensorboard(self.output, at.history[-1])
         if at.progress < 1 and self._worse_in_a_row() >= self.patience:
-            log.info(f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept")
+            log.info(
+                f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept"
+            )
             at.progress = 1.0
 
     def _worse_in_a_row(self) -> int:
@@ -145,7 +182,9 @@ class Loop:
             if not self.trainer.optimiser.master.sum().isfinite():
                 raise self._diverged()
             self.at.seconds = start - self.origin
-            self.checkpoint.tensors = (self.trainer.optimiser.state() if self.at.step else {}) | ({} if self.best is None else {"best": self.best})
+            self.checkpoint.tensors = (self.trainer.optimiser.state() if self.at.step else {}) | (
+                {} if self.best is None else {"best": self.best}
+            )
             self.checkpoint.write(self.output)
         return time.monotonic() - start
 

@@ -42,7 +42,10 @@ class Optimiser:
                 shapes[layer.weight.shape].append(layer.weight)
         matrices = [weight for group in shapes.values() for weight in group]
         others = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
-        tables, vectors = ([weight for weight in others if (min(weight.shape) > 1 and weight.ndim == 2) == flag] for flag in (True, False))
+        tables, vectors = (
+            [weight for weight in others if (min(weight.shape) > 1 and weight.ndim == 2) == flag]
+            for flag in (True, False)
+        )
         self.parameters = tables + vectors + matrices
         self.sizes = [weight.numel() for weight in self.parameters]
 
@@ -57,7 +60,11 @@ class Optimiser:
 
         chunk = CPU_CHUNK if device.type == "cpu" else len(self.master)
         self.jobs: list[Callable[[Sequence[Tensor]], None]] = []
-        adam = [partial(self._adam, slice(at, min(at + chunk, end)), decay) for low, end, decay in [(0, decayed, self.decay), (decayed, start, 0.0)] for at in range(low, end, chunk)]
+        adam = [
+            partial(self._adam, slice(at, min(at + chunk, end)), decay)
+            for low, end, decay in [(0, decayed, self.decay), (decayed, start, 0.0)]
+            for at in range(low, end, chunk)
+        ]
         for shape, group in shapes.items():
             end, size = start + len(group) * shape.numel(), max(chunk // shape.numel(), 1) * shape.numel()
             self.jobs += [partial(self._muon, slice(at, min(at + size, end)), shape) for at in range(start, end, size)]
@@ -74,7 +81,10 @@ class Optimiser:
 
     def named(self, network: Network, flat: Tensor) -> dict[str, Tensor]:
         """A buffer laid out like `master`, as the network's named weights."""
-        views = {id(weight): view.view(weight.shape) for weight, view in zip(self.parameters, flat.split(self.sizes), strict=True)}
+        views = {
+            id(weight): view.view(weight.shape)
+            for weight, view in zip(self.parameters, flat.split(self.sizes), strict=True)
+        }
         return {name: views[id(weight)] for name, weight in network.named_parameters()}
 
     def _sum(self, gradients: Sequence[Tensor], part: slice) -> Tensor:

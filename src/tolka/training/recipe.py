@@ -1,18 +1,35 @@
 """The rule that picks a run's settings from the corpus, the budget and the machine's speed."""
 
+import functools
+import itertools
 import math
+import statistics
 import time
 from typing import Any
 
-import numpy as np
 import torch
 
 from tolka.errors import TolkaError
-from tolka.kernels.linear import product
-from tolka.models.presets import PARTS, design_for, preset
+from tolka.kernels.linear import Linear, product
+from tolka.models.base import Network, Sizes
+from tolka.models.presets import PARTS, build, design_for, preset
 from tolka.settings import Design, Optimisation, Settings, TrainSettings
 
 BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, since the vocabulary comes later
+MOST_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 30, 2048
+# A Transformer is the largest of these that the budget can feed and the corpus can fill.
+LADDER = [
+    dict(zip(("width", "feed_forward", "heads", "encoder_layers", "decoder_layers", "norm"), rung, strict=True))
+    for rung in [
+        (128, 384, 4, 2, 2, "post"),
+        (128, 384, 4, 3, 4, "post"),
+        (192, 512, 4, 3, 4, "post"),
+        (256, 768, 4, 4, 4, "post"),
+        (384, 1536, 6, 6, 4, "pre"),
+        (512, 2048, 8, 6, 6, "pre"),
+    ]
+]
+TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 3.3, 12
 
 
 class Plan(Settings):
@@ -45,8 +62,12 @@ def check(settings: TrainSettings, fine_tunes: bool) -> None:
     if "sampling_floor" in given and settings.scheduled_sampling == "none":
         raise TolkaError("--sampling-floor needs a --scheduled-sampling schedule.")
     if fine_tunes:
-        if fixed := sorted(given.keys() & ({"arch", "size", "tokens", "vocabulary", "target_vocabulary"} | PARTS - {"dropout"})):
-            raise TolkaError(f"--init keeps the model's shape and vocabulary, so --{fixed[0].replace('_', '-')} cannot be set.")
+        if fixed := sorted(
+            given.keys() & ({"arch", "size", "tokens", "vocabulary", "target_vocabulary"} | PARTS - {"dropout"})
+        ):
+            raise TolkaError(
+                f"--init keeps the model's shape and vocabulary, so --{fixed[0].replace('_', '-')} cannot be set."
+            )
         return
     chosen = preset(settings.arch, settings.size) | given
     design_for(settings.arch, chosen)
@@ -57,27 +78,102 @@ def check(settings: TrainSettings, fine_tunes: bool) -> None:
 
 
 def measure_speed(device: torch.device, dtype: torch.dtype, cores: int) -> float:
-    """Arithmetic operations a second in matrix products, on the whole machine."""
+    """Arithmetic operations a second that training will reach: a measured share of the rate of matrix products."""
     size = 256 if device.type == "cpu" else 2048
     x, fastest = torch.ones(4 * size, size, device=device, dtype=dtype), math.inf
     for _ in range(20):
         start = time.perf_counter()
         product(x, x[:size])[0, 0].item()
         fastest = min(fastest, time.perf_counter() - start)
-    return 8 * size**3 / fastest * (cores if device.type == "cpu" else 1)
+    return 8 * size**3 / fastest * (0.55 * cores if device.type == "cpu" else 0.15)
 
 
-def make_plan(settings: TrainSettings, pairs: int, size: int, speed: float, start: Design | None) -> Plan:
-    """`size` is the corpus's in bytes. `start` is the design of a model being fine-tuned."""
-    given = settings.given()
+@functools.lru_cache(32)
+def _multiplications(design: Design, vocabulary: int) -> tuple[int, int]:
+    """For each token: in the layers, and in the output."""
+    network = build(design, Sizes(vocabulary, vocabulary, True, 0))  # its weights are never touched, so take no memory
+    every = sum(layer.weight.numel() for layer in network.modules() if isinstance(layer, Linear))
+    return every - network.output.weight.numel(), network.output.weight.numel()
+
+
+def make_plan(settings: TrainSettings, size: int, speed: float, start: Network | None) -> Plan:
+    """`size` is the corpus's, in bytes; `speed` is from `measure_speed`; `start` is a model to fine-tune."""
+    given = {name: value for name, value in settings.given().items() if value is not None}
     corpus = size / BYTES_PER_TOKEN
-    budget: dict[str, Any] = {limit: given.get(limit) for limit in ("minutes", "epochs", "steps")}
-    if not any(budget.values()):
-        budget["epochs"] = 20
-    chosen = {"vocabulary": 4000, "tokens": "subword"} | preset(settings.arch, settings.size) | given
-    design = start.model_copy(update={"dropout": given.get("dropout", start.dropout)}) if start else design_for(settings.arch, chosen)
+    # The vocabulary depends on the corpus alone, so that models of one corpus can form an ensemble.
+    vocabulary = start.sizes.target if start else int(min(9 * corpus**0.5, 232 * corpus**0.25, 32_000)) // 64 * 64
+    chosen = {"tokens": "subword", "vocabulary": max(vocabulary, 256)} | preset(settings.arch, settings.size)
+    if settings.tokens == "word" and settings.size == "auto":
+        chosen["vocabulary"] *= 2
+    if settings.tokens == "char":
+        corpus, chosen["vocabulary"] = size / 2, 128
+
+    def tokens_in(minutes: float, design: Design) -> float:
+        return 60 * minutes * speed / (6 * sum(_multiplications(design, (chosen | given)["vocabulary"])))
+
+    def design_of(parts: dict[str, Any]) -> Design:
+        return start.design if start else design_for(settings.arch, chosen | parts | given)
+
+    budget = {limit: given[limit] for limit in ("minutes", "epochs", "steps") if limit in given}
+    if not budget:
+        epochs = 3 if start else round(min(max(2e6 / corpus, 25), MOST_EPOCHS))
+        budget = (
+            {"epochs": epochs}
+            if epochs * corpus < tokens_in(USUAL_MINUTES, design_of({}))
+            else {"minutes": USUAL_MINUTES}
+        )
+    if "minutes" in budget:
+        budget["epochs"] = MOST_EPOCHS
+
+    def tokens_for(design: Design) -> float:
+        """How many the budget lets this design see."""
+        if "steps" in budget:
+            return budget["steps"] * given.get("batch_tokens", USUAL_BATCH)
+        return min(budget["epochs"] * corpus, tokens_in(budget["minutes"], design) if "minutes" in budget else math.inf)
+
+    def affordable(rung: dict[str, Any]) -> bool:
+        weights = _multiplications(design_of(rung), 1)[0]
+        return tokens_for(design_of(rung)) >= TOKENS_PER_WEIGHT * weights and weights <= WEIGHTS_PER_TOKEN * corpus
+
+    if (
+        settings.arch == "transformer"
+        and settings.size == "auto"
+        and not start
+        and not given.keys() & {"width", "heads"}
+    ):
+        chosen |= [LADDER[0], *itertools.takewhile(affordable, LADDER[1:])][-1]
+    tokens = tokens_for(design_of({}))
+    passes = tokens / corpus
+    dropout = round(min(max(0.1 * (passes / 20) ** 0.8, 0.05 if settings.arch == "transformer" else 0.1), 0.3), 2)
+    chosen |= {
+        "dropout": dropout,
+        "weight_decay": dropout,
+        "label_smoothing": 0.2 if passes >= 10 else 0.1,
+        "batch_tokens": USUAL_BATCH if "steps" in budget else min(max(round(tokens**0.5 / 256), 2), 64) * 256,
+        "learning_rate": round(0.006 * min(192 / design_of({}).width, 1) ** 0.5, 5),
+    }
+    design = design_of({})
+    if start:  # small steps, in proportion to weights whose scale differs tenfold between families of model
+        scale = statistics.median(
+            layer.weight.detach().std().item() for layer in start.modules() if isinstance(layer, Linear)
+        )
+        chosen |= {
+            "optimiser": "adamw",
+            "learning_rate": float(f"{0.002 * scale:.2g}"),
+            "weight_decay": 0.0,
+            "label_smoothing": 0.1,
+        }
+        design = design.model_copy(update={"dropout": given.get("dropout", design.dropout)})
+    chosen |= given
     optimisation = Optimisation(**{name: chosen[name] for name in Optimisation.model_fields if name in chosen})
-    return Plan(design=design, optimisation=optimisation, tokens=chosen["tokens"], vocabulary=chosen["vocabulary"], target_vocabulary=chosen.get("target_vocabulary"), **budget)
+    return Plan(
+        design=design,
+        optimisation=optimisation,
+        tokens=chosen["tokens"],
+        vocabulary=chosen["vocabulary"],
+        target_vocabulary=chosen.get("target_vocabulary"),
+        **budget,
+    )
 
 
 def rate_factor(step: int, progress: float) -> float:

@@ -82,8 +82,12 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
             return found
         with pool(1) as one_core:
             speed = one_core.submit(recipe.measure_speed, device, dtype, cores).result() * team.size
-        plan = recipe.make_plan(settings, text.pairs, text.bytes, speed, start.description.design if start else None)
-        vocabulary = start.vocabulary if start else learn_vocabulary(text.sample, plan.tokens, plan.vocabulary, plan.target_vocabulary)
+        plan = recipe.make_plan(settings, text.bytes, speed, start.network if start else None)
+        vocabulary = (
+            start.vocabulary
+            if start
+            else learn_vocabulary(text.sample, plan.tokens, plan.vocabulary, plan.target_vocabulary)
+        )
         return Checkpoint(identity, plan, vocabulary)
 
     checkpoint = team.from_leader(begin)
@@ -99,10 +103,14 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
     )
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
-        weights = dict((start.network if start else network_for(plan.design, vocabulary).initialise()).named_parameters())
+        weights = dict(
+            (start.network if start else network_for(plan.design, vocabulary).initialise()).named_parameters()
+        )
     network, start = assemble(description, vocabulary, weights).network, None
     if text.pairs < SMALL_CORPUS and request.init is None:
-        log.warning(f"The corpus is very small. With {text.pairs:,} pairs, expect good translations only of sentences much like them.")
+        log.warning(
+            f"The corpus is very small. With {text.pairs:,} pairs, expect good translations only of sentences much like them."
+        )
     log.info(plan.describe())
     log.info(
         f"{sum(weight.numel() for weight in weights.values()):,} parameters and {len(vocabulary.target.pieces):,} target pieces; "
@@ -111,13 +119,20 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
     )
     deadline = None
     if plan.minutes:  # compile the translating kernels now, so that their time does not fall after the deadline
-        Translator([assemble(description, vocabulary, weights)], Loading(threads=cores, device=settings.device)).translate(text.valid[0][0][:20], beam=1)
+        Translator(
+            [assemble(description, vocabulary, weights)], Loading(threads=cores, device=settings.device)
+        ).translate(text.valid[0][0][:20], beam=1)
         deadline = request.started + 60 * plan.minutes * (1 - CLOSING_SHARE) - checkpoint.position.seconds
     del weights
     trainer = Trainer(network, plan.optimisation, device, dtype, cores, team, settings.seed)
     loop = Loop(trainer, stores, checkpoint, request.output, request.started, settings.patience)
     finished = loop.run(deadline)
-    record = {"arch": None if request.init else settings.arch, "pairs": len(stores.train), **plan.optimisation.model_dump(), **loop.at.model_dump(include={"step", "epoch", "tokens", "training_seconds"})}
+    record = {
+        "arch": None if request.init else settings.arch,
+        "pairs": len(stores.train),
+        **plan.optimisation.model_dump(),
+        **loop.at.model_dump(include={"step", "epoch", "tokens", "training_seconds"}),
+    }
     return assemble(description.model_copy(update={"training": record}), vocabulary, loop.weights()), finished
 
 
@@ -125,8 +140,12 @@ def _show(translator: Translator, valid: list[TextPair], language: str | None, d
     """Validation BLEU and a few translations; of as many sentences as there is time for."""
     outputs: list[str] = []
     while len(outputs) < len(valid) and not (outputs and deadline and time.monotonic() > deadline):
-        outputs += translator.translate([source for source, _ in valid[len(outputs) : len(outputs) + min(len(outputs) + 16, 256)]])
+        outputs += translator.translate(
+            [source for source, _ in valid[len(outputs) : len(outputs) + min(len(outputs) + 16, 256)]]
+        )
     scores = score(outputs, [[target for _, target in valid[: len(outputs)]]], language)
     for (source, reference), output in zip(valid[:SAMPLES], outputs, strict=False):
         log.info(f"  source     {source}\n  tolka      {output}\n  reference  {reference}")
-    log.info(f"Validation BLEU {scores['bleu'].value:.1f} and chrF {scores['chrf'].value:.1f}, on {len(outputs):,} sentences")
+    log.info(
+        f"Validation BLEU {scores['bleu'].value:.1f} and chrF {scores['chrf'].value:.1f}, on {len(outputs):,} sentences"
+    )

@@ -26,14 +26,25 @@ ROW_MULTIPLE, SENTENCE_MULTIPLE = 32, 4  # oneDNN compiles each new shape of pro
 
 
 class Trainer:
-    def __init__(self, network: Network, settings: Optimisation, device: torch.device, dtype: torch.dtype, cores: int, team: Team, seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        settings: Optimisation,
+        device: torch.device,
+        dtype: torch.dtype,
+        cores: int,
+        team: Team,
+        seed: int,
+    ) -> None:
         self.network, self.settings, self.device, self.team, self.seed = network.train(), settings, device, team, seed
         self.optimiser = Optimiser(network, settings, device, dtype)
         self.lanes = max(n for n in range(1, MOST_LANES + 1) if cores % n == 0) if device.type == "cpu" else 1
         self.parts = self.lanes * settings.accumulate * team.size
         self.pool = pool(self.lanes, cores // self.lanes) if device.type == "cpu" else None
         exact = settings.accumulate > 1 or team.size > 1  # long sums need float32
-        self.gradients = [torch.zeros_like(self.optimiser.master if exact else self.optimiser.weights) for _ in range(self.lanes)]
+        self.gradients = [
+            torch.zeros_like(self.optimiser.master if exact else self.optimiser.weights) for _ in range(self.lanes)
+        ]
         self.losses = [torch.zeros((), device=device) for _ in range(self.lanes)]
         self.tally = torch.zeros(3, device=device)  # the summed loss, and the good and skipped updates, since last read
         self.graphs: dict[Any, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
@@ -59,7 +70,12 @@ class Trainer:
 
     def _loss(self, source: Sequences, target: Sequences, inputs: Sequences | None = None) -> Tensor:
         features = self.network(source, inputs or target.shifted(self.network.sizes.start))
-        return summed_loss(self.network.output, features, target.tokens.masked_fill(~target.real(), IGNORED), self.settings.label_smoothing)
+        return summed_loss(
+            self.network.output,
+            features,
+            target.tokens.masked_fill(~target.real(), IGNORED),
+            self.settings.label_smoothing,
+        )
 
     def _backward(self, lane: int, adds: bool, *batch: Sequences) -> None:
         with torch.enable_grad():
@@ -83,7 +99,10 @@ class Trainer:
         placed = [part.to(self.device) for part in batch]
         if self.device.type != "cuda":
             return work(*placed)
-        self.graphs[key] = capture(lambda: work(*placed), self.graph_pool)[0], [tensor for part in placed for tensor in part.tensors()]
+        self.graphs[key] = (
+            capture(lambda: work(*placed), self.graph_pool)[0],
+            [tensor for part in placed for tensor in part.tensors()],
+        )
 
     def update(self, store: TokenStore, pairs: np.ndarray, step: int, rate: float, truth: float = 1.0) -> None:
         """`truth` is the chance that the decoder reads each true token. Nothing here waits for a GPU."""
@@ -99,12 +118,19 @@ class Trainer:
                 source, target = self._layout(store, pairs[part :: self.parts])
                 if truth < 1:
                     source, target = source.to(self.device), target.to(self.device)
-                    inputs = with_own_tokens(self.network, source, target.shifted(self.network.sizes.start), truth, seed)
+                    inputs = with_own_tokens(
+                        self.network, source, target.shifted(self.network.sizes.start), truth, seed
+                    )
                     self._backward(lane, part > first, source, target, inputs)
                 elif self.pool:
                     self._backward(lane, part > first, source, target)
                 else:
-                    self._replay((source.grid.shape, part > first), lambda *batch: self._backward(lane, part > first, *batch), source, target)  # noqa: B023
+                    self._replay(
+                        (source.grid.shape, part > first),
+                        lambda *batch: self._backward(lane, part > first, *batch),
+                        source,
+                        target,
+                    )  # noqa: B023
 
         self._map(run_lane, range(self.lanes))
         gradients = self.gradients
@@ -141,7 +167,9 @@ class Trainer:
             return self._loss(*(side.to(self.device) for side in self._layout(store, pairs)))
 
         self.network.eval()
-        parts = [batch[part :: self.parts] for batch in self.batches(store, 0) for part in range(min(self.parts, len(batch)))]
+        parts = [
+            batch[part :: self.parts] for batch in self.batches(store, 0) for part in range(min(self.parts, len(batch)))
+        ]
         total = sum(self._map(loss, parts))
         self.network.train()
         return float(total) / int(store.lengths[:, 1].sum())

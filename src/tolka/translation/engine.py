@@ -46,7 +46,11 @@ class Engine:
         on_cpu = self.device.type == "cpu"
         if loading.precision == "int8" and not on_cpu:
             raise TolkaError("--precision int8 runs on the CPU only. Leave out --device, or use --precision auto.")
-        self.networks, self.vocabulary, self.cores = networks, vocabulary, usable_cores(loading.threads) if on_cpu else 1
+        self.networks, self.vocabulary, self.cores = (
+            networks,
+            vocabulary,
+            usable_cores(loading.threads) if on_cpu else 1,
+        )
         self.width = sum(network.design.width for network in networks)
         quantised = on_cpu and loading.precision != "float32" and int8.AVAILABLE
         dtype = fastest_dtype(self.device) if loading.precision == "auto" and not on_cpu else torch.float32
@@ -56,9 +60,13 @@ class Engine:
             if quantised:
                 int8.quantise(network)
                 network.memory_dtype = torch.bfloat16
-        members: Sequence[Model] = [Graphed(network) for network in networks] if self.device.type == "cuda" else networks
+        members: Sequence[Model] = (
+            [Graphed(network) for network in networks] if self.device.type == "cuda" else networks
+        )
         self.model: Model = members[0] if len(members) == 1 else Ensemble(members)
-        self.alphabet = Alphabet(vocabulary.start, vocabulary.target.end, torch.tensor(vocabulary.banned(), device=self.device))
+        self.alphabet = Alphabet(
+            vocabulary.start, vocabulary.target.end, torch.tensor(vocabulary.banned(), device=self.device)
+        )
         self._together = pool(1, self.cores)
         self._apart = pool(self.cores) if self.cores > 1 else self._together
         keep_freed_memory()
@@ -81,7 +89,9 @@ class Engine:
 
     @functools.cached_property
     def _joins_word(self) -> np.ndarray:
-        return np.array([text[:1].isupper() or text[:1].islower() or text[:1].isdigit() for text in self.vocabulary.target.surfaces])
+        return np.array(
+            [text[:1].isupper() or text[:1].islower() or text[:1].isdigit() for text in self.vocabulary.target.surfaces]
+        )
 
     def search(
         self,
@@ -103,7 +113,17 @@ class Engine:
                 choose = Constrained(demands, self.alphabet.end, self._joins_word)
             elif settings.sample:
                 choose = Sampler([(settings.seed, *seed) for seed in seeds], settings.temperature)
-            return search(self.model, self._sequences(list(sources)), limits, self.alphabet, settings, choose, align, shortest, trace)
+            return search(
+                self.model,
+                self._sequences(list(sources)),
+                limits,
+                self.alphabet,
+                settings,
+                choose,
+                align,
+                shortest,
+                trace,
+            )
 
         beam, most = max(settings.beam, settings.n_best), settings.batch_size
         if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):
@@ -128,7 +148,9 @@ class Engine:
                 each.append(logits.log_softmax(1, dtype=torch.float32).gather(1, target.tokens[:, None])[:, 0])
             return np.bincount(target.sentence.cpu(), mix(each).cpu()).tolist()
 
-        batches = by_length(np.array([max(map(len, pair)) for pair in pairs]), min(max(LOGITS // len(self.alphabet.banned), 1), 1024))
+        batches = by_length(
+            np.array([max(map(len, pair)) for pair in pairs]), min(max(LOGITS // len(self.alphabet.banned), 1), 1024)
+        )
         scores = np.zeros(len(pairs))
         for batch, values in zip(batches, self._map(run, batches), strict=True):
             scores[batch] = values

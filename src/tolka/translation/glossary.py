@@ -45,7 +45,9 @@ class Glossary:
             if not (source and target):
                 raise TolkaError(f"{file}, line {line}: a glossary row needs one term and one translation.")
             if terms.setdefault(source, target) != target:
-                raise TolkaError(f"{file}, line {line}: '{source}' already has the translation '{terms[source]}'. Keep one.")
+                raise TolkaError(
+                    f"{file}, line {line}: '{source}' already has the translation '{terms[source]}'. Keep one."
+                )
         return cls(terms)
 
     def find(self, text: str) -> list[Item]:
@@ -53,7 +55,9 @@ class Glossary:
         keys = tuple(_plain(word[0].lstrip()) for word in words)
         while index < len(words):
             lengths = self._lengths if keys[index] in self._firsts else []
-            length = next((n for n in lengths if index + n <= len(keys) and keys[index : index + n] in self._entries), 0)
+            length = next(
+                (n for n in lengths if index + n <= len(keys) and keys[index : index + n] in self._entries), 0
+            )
             if length:
                 start, end = words[index].end() - len(words[index][0].lstrip()), words[index + length - 1].end()
                 entries = self._entries[keys[index : index + length]]

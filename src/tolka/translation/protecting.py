@@ -48,7 +48,9 @@ _BLANK = regex.compile(r"[\s\p{Cc}]")
 class Protector:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lacks: Callable[[str], bool] = functools.lru_cache(1 << 16)(lexicon.lacks)
-        self._known = frozenset(letter for letter in map(chr, range(33, 0x250)) if letter.isprintable() and not lexicon.lacks(letter)) | {" "}
+        self._known = frozenset(
+            letter for letter in map(chr, range(33, 0x250)) if letter.isprintable() and not lexicon.lacks(letter)
+        ) | {" "}
 
     def readable(self, text: str) -> str:
         """`text` as the model should see it."""
@@ -85,7 +87,9 @@ class Protector:
             if any(letter != " " and self.lacks(letter) for letter in self.readable(word[0])):
                 if runs and not text[runs[-1].end : start].strip(" "):
                     start = runs.pop().start
-                runs.append(Item(start, end, "word" if any(map(str.isalnum, text[start:end])) else "mark", text[start:end]))
+                runs.append(
+                    Item(start, end, "word" if any(map(str.isalnum, text[start:end])) else "mark", text[start:end])
+                )
         return runs
 
 

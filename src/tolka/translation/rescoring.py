@@ -36,16 +36,24 @@ def read_n_best(path: Path, sentences: int) -> Iterator[Entry]:
             if not math.isfinite(entry.total):
                 raise ValueError
         except ValueError:
-            raise TolkaError(f"{path}, line {number}: expected 'number ||| hypothesis ||| features ||| total'.") from None
+            raise TolkaError(
+                f"{path}, line {number}: expected 'number ||| hypothesis ||| features ||| total'."
+            ) from None
         if not 0 <= entry.sentence < sentences:
-            raise TolkaError(f"{path}, line {number}: the source has no sentence {entry.sentence}; its {sentences} are numbered from 0.")
+            raise TolkaError(
+                f"{path}, line {number}: the source has no sentence {entry.sentence}; its {sentences} are numbered from 0."
+            )
         if entry.sentence < last:
-            raise TolkaError(f"{path}, line {number}: sentence {entry.sentence} comes after {last}. Sort the list by sentence.")
+            raise TolkaError(
+                f"{path}, line {number}: sentence {entry.sentence} comes after {last}. Sort the list by sentence."
+            )
         last = entry.sentence
         yield entry
 
 
-def rescore(translator: Translator, sources: list[str], n_best: Path, weight: float = 0.5, to: str | None = None) -> Iterator[Entry]:
+def rescore(
+    translator: Translator, sources: list[str], n_best: Path, weight: float = 0.5, to: str | None = None
+) -> Iterator[Entry]:
     """Each sentence's entries, best first by `(1 - weight) * total + weight * log-probability`."""
     if not 0 <= weight <= 1:
         raise TolkaError("--weight is the model's share of the score, from 0 to 1.")

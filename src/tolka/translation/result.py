@@ -26,5 +26,9 @@ class Translation:
     def word_alignment(self, source: str) -> list[tuple[int, int]]:
         """Pairs of a source word's number and a target word's, from 0, where words are what white space parts."""
         ends = [[word.end() for word in re.finditer(r"\S+", text)] for text in (source, self.text)]
-        pairs = {(min(bisect_right(ends[0], token.source[0]), len(ends[0]) - 1), bisect_right(ends[1], token.span[0])) for token in self.tokens if token.source}
+        pairs = {
+            (min(bisect_right(ends[0], token.source[0]), len(ends[0]) - 1), bisect_right(ends[1], token.span[0]))
+            for token in self.tokens
+            if token.source
+        }
         return sorted(pairs)

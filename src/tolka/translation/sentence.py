@@ -29,7 +29,9 @@ LETTER = regex.compile(r"\p{L}")
 _LOOP = regex.compile(r"(.{2,16}?)\1\1|(.)\2{3}", regex.DOTALL)
 _POSITIONAL = regex.compile(rf"(?!%\d+\$|%\(){PRINTF}|\{{(?:[:!][^{{}}]*)?\}}")
 _COUNTS = regex.compile(r"%.*[diu]|\{+\s*(?:n|num|count|number)\s*\}+")
-_FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])+(?: \S+)?(?<!\p{{P}})")  # a word or two, as on a button
+_FRAGMENT = regex.compile(
+    rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])+(?: \S+)?(?<!\p{{P}})"
+)  # a word or two, as on a button
 _CLOSES = regex.compile(r"[\p{Term}\p{Pe}]")
 _RUNS_ON = regex.compile(r"[\w/-]|[.:?]\w")
 
@@ -75,7 +77,11 @@ class Sentence:
     def _as_word(self, term: Item) -> Item:
         """A term that the model cannot spell is carried round it, like a link."""
         target = self.context.vocabulary.target
-        return term if target.decode(target.encode(term.text)) == term.text and target.unknown not in target.encode(term.text) else term._replace(kind="word")
+        return (
+            term
+            if target.decode(target.encode(term.text)) == term.text and target.unknown not in target.encode(term.text)
+            else term._replace(kind="word")
+        )
 
     def _mask(self) -> None:
         """Work out what the model is to read."""
@@ -108,9 +114,17 @@ class Sentence:
     def _stand_in(self, item: Item) -> str:
         """Something that models copy: a number for a count, and otherwise a code that reads as a name."""
         if item not in self.left_out:
-            names = map(str, range(37, 99, 2)) if _COUNTS.fullmatch(item.text) else (f"{letter}{digit}" for letter in "XQ" for digit in range(1, 10))
+            names = (
+                map(str, range(37, 99, 2))
+                if _COUNTS.fullmatch(item.text)
+                else (f"{letter}{digit}" for letter in "XQ" for digit in range(1, 10))
+            )
             text, lacks = self.line[slice(*self.span)], self.context.protector.lacks
-            usable = (name for name in names if name not in text and name not in self.stand_ins.values() and not any(map(lacks, name)))
+            usable = (
+                name
+                for name in names
+                if name not in text and name not in self.stand_ins.values() and not any(map(lacks, name))
+            )
             if name := next(usable, ""):
                 self.stand_ins[item] = name
                 return name
@@ -119,7 +133,12 @@ class Sentence:
 
     @property
     def needs_alignment(self) -> bool:
-        return self.context.detailed or bool(self.left_out) or self.forces_terms or not self.context.vocabulary.target.model
+        return (
+            self.context.detailed
+            or bool(self.left_out)
+            or self.forces_terms
+            or not self.context.vocabulary.target.model
+        )
 
     def job(self) -> Job:
         limit, demands = math.ceil(self.context.length_ratio * len(self.source)) + 10, None
@@ -137,15 +156,23 @@ class Sentence:
         tokens = target.encode(term.text)[:-1]
         if regex.match(UNSPACED, term.text) and target.surfaces[tokens[0]] == " ":
             tokens = tokens[1:]
-        inside = [i for i, (start, end) in enumerate(self.source_spans()) if start < term.end and end > term.start] or [0]
-        return Phrase(tuple(tokens), range(len(self.context.prefix) + inside[0], len(self.context.prefix) + inside[-1] + 1))
+        inside = [i for i, (start, end) in enumerate(self.source_spans()) if start < term.end and end > term.start] or [
+            0
+        ]
+        return Phrase(
+            tuple(tokens), range(len(self.context.prefix) + inside[0], len(self.context.prefix) + inside[-1] + 1)
+        )
 
     def source_spans(self) -> list[Span]:
         """Where in the line each source token came from."""
         starts, spans = [stretch.start for stretch in self.stretches], []
         for start, end in self.context.vocabulary.source.spans(self.text):
             offset, (low, high), item = self.stretches[max(bisect.bisect_right(starts, start) - 1, 0)]
-            spans.append((low, high) if item in self.stand_ins else (min(low + start - offset, high), min(low + end - offset, high)))
+            spans.append(
+                (low, high)
+                if item in self.stand_ins
+                else (min(low + start - offset, high), min(low + end - offset, high))
+            )
         return spans
 
     def accept(self, hypotheses: list[Hypothesis]) -> bool:
@@ -173,7 +200,10 @@ class Sentence:
         """For a sentence with no words but its items."""
         pieces, start = [], self.span[0]
         for item in self.items:
-            pieces += [Piece(self.line[start : item.start], (start, item.start)), Piece(item.text, (item.start, item.end))]
+            pieces += [
+                Piece(self.line[start : item.start], (start, item.start)),
+                Piece(item.text, (item.start, item.end)),
+            ]
             start = item.end
         pieces.append(Piece(self.line[start : self.span[1]], (start, self.span[1])))
         return as_translation(pieces, 0.0, tidy=False)
@@ -214,7 +244,11 @@ class Sentence:
         def loops(tokens: list[int]) -> bool:
             return len(tokens) - len(set(tokens)) > 2 and bool(_LOOP.search("".join(map(chr, tokens))))
 
-        invents = len(self.source) < 12 and text.count(" ") > 2 * self.text.count(" ") + 2 and bool(_FRAGMENT.fullmatch(self.text))
+        invents = (
+            len(self.source) < 12
+            and text.count(" ") > 2 * self.text.count(" ") + 2
+            and bool(_FRAGMENT.fullmatch(self.text))
+        )
         return not hypothesis.ended or not text or invents or (loops(hypothesis.tokens) and not loops(self.source))
 
     def _pieces(self, hypothesis: Hypothesis, spans: list[Span]) -> tuple[list[Piece], np.ndarray | None]:
@@ -226,11 +260,21 @@ class Sentence:
         else:
             attention, sources = None, [None] * len(hypothesis.tokens)
         pieces = []
-        for token, source, log_probability in zip(hypothesis.tokens, sources, hypothesis.log_probabilities, strict=True):
+        for token, source, log_probability in zip(
+            hypothesis.tokens, sources, hypothesis.log_probabilities, strict=True
+        ):
             text = target.surfaces[token]
             if token == target.unknown:  # Luong et al. 2015: copy the source word that had the attention
-                item = next((item for item in self.items if source and item.start < source[1] and source[0] < item.end), None)
-                text = " " + (self.stand_ins.get(item, "") if item and item.kind == "word" else self.line[slice(*source)] if source else text)
+                item = next(
+                    (item for item in self.items if source and item.start < source[1] and source[0] < item.end), None
+                )
+                text = " " + (
+                    self.stand_ins.get(item, "")
+                    if item and item.kind == "word"
+                    else self.line[slice(*source)]
+                    if source
+                    else text
+                )
             pieces.append(Piece(text, source, log_probability))
         return pieces, attention
 
@@ -250,19 +294,28 @@ class Sentence:
             edits += zip(found, items, strict=False)
         # Placeholders without names take their values by position, so they must keep their order.
         positional = [item for item in self.items if _POSITIONAL.fullmatch(item.text)]
-        if [item for _, item in sorted(edits) if item in positional and item not in lost] not in ([], positional) or set(positional) & set(lost):
+        if [item for _, item in sorted(edits) if item in positional and item not in lost] not in (
+            [],
+            positional,
+        ) or set(positional) & set(lost):
             lost += positional
         return _Failure(lost, lacks_terms) if lost or lacks_terms else edits
 
     def _also_in_source(self, pattern: object, items: list[Item]) -> int:
         """How often this number is also written in another way, such as 1000 beside 1,000."""
-        others = (item for item in self.items if item.kind == items[0].kind == "number" and item not in items and item not in self.left_out)
+        others = (
+            item
+            for item in self.items
+            if item.kind == items[0].kind == "number" and item not in items and item not in self.left_out
+        )
         return sum(bool(pattern.fullmatch(item.text)) for item in others)  # type: ignore[attr-defined]
 
     def _pattern(self, item: Item) -> regex.Pattern[str]:
         if item.kind == "number":
             return number_pattern(item.text)
-        return regex.compile(rf"(?<!\d){self.stand_ins[item]}(?!\d)" if item.kind == "word" else regex.escape(item.text))
+        return regex.compile(
+            rf"(?<!\d){self.stand_ins[item]}(?!\d)" if item.kind == "word" else regex.escape(item.text)
+        )
 
     def _place(self, item: Item, pieces: list[Piece], attention: np.ndarray | None, spans: list[Span]) -> int:
         """The character of the translation before which a left-out item goes."""
@@ -282,10 +335,16 @@ class Sentence:
         lead = trail = False
         if item in self.left_out:
             lead = was_before.isspace()
-            trail = (was_after[:1].isspace() and not _CLOSES.match(after)) or (at_space and not (lead and was_after[:1].isalnum()))
+            trail = (was_after[:1].isspace() and not _CLOSES.match(after)) or (
+                at_space and not (lead and was_after[:1].isalnum())
+            )
         if item.kind != "mark":  # a neighbour must not become part of a link, a name or a number
             lead |= before[-1:].isalnum() and not was_before.isalnum()
-            trail |= bool(_RUNS_ON.match(item.text[-1]) and _RUNS_ON.match(after) and (item in self.left_out or not _RUNS_ON.match(was_after)))
+            trail |= bool(
+                _RUNS_ON.match(item.text[-1])
+                and _RUNS_ON.match(after)
+                and (item in self.left_out or not _RUNS_ON.match(was_after))
+            )
         return " " * lead + item.text + " " * trail
 
 

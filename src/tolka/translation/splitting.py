@@ -14,7 +14,9 @@ _CONTENT = regex.compile(r"\S(?:.*\S)?", regex.DOTALL)
 _PAUSES = [regex.compile(pause) for pause in (r"[;:.!?]\s+|[；：。]", r",\s+|[、，]", r"\s+", r"\X")]
 
 
-def sentences(line: str, language: str | None, items: list[Item], size: Callable[[str], int], longest: int) -> Iterator[Span]:
+def sentences(
+    line: str, language: str | None, items: list[Item], size: Callable[[str], int], longest: int
+) -> Iterator[Span]:
     """The spans to translate, without the space around them. None cuts an item, or has a `size` over `longest`."""
     starts = [item.start for item in items]
 
@@ -31,7 +33,11 @@ def sentences(line: str, language: str | None, items: list[Item], size: Callable
             reach = min((end - start) // 4, 1000)  # halving near the middle keeps the pieces even
             middle = (start + end) // 2
             for pause in _PAUSES:
-                cuts = [found.end() for found in pause.finditer(line, middle - reach, middle + reach) if allowed(found.end())]
+                cuts = [
+                    found.end()
+                    for found in pause.finditer(line, middle - reach, middle + reach)
+                    if allowed(found.end())
+                ]
                 if cut := min(cuts, key=lambda cut: abs(cut - middle), default=0):
                     yield from pieces(start, cut)
                     yield from pieces(cut, end)

@@ -25,6 +25,7 @@ CONSTRAINED_BEAM = 4  # extra places, for the hypotheses that are ahead with the
 WINDOW = 1 << 20  # characters in the pipeline at one time
 Terms = Glossary | Mapping[str, str] | str | PathLike[str] | None
 Progress = Callable[[int, int], object]  # sentences just finished, and sentences newly found
+_SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _LINE = regex.compile(r"[^\n]+")
 
 
@@ -36,8 +37,14 @@ class Translator:
         self.description, self.vocabulary = self.bundle.description, self.bundle.vocabulary
         for other in bundles[1:]:
             if other.vocabulary != self.vocabulary:
-                raise TolkaError("An ensemble's models must share a vocabulary. Train them on the same pairs with the same --tokens and --vocabulary.")
-            if other.description.targets and self.description.targets and other.description.targets != self.description.targets:
+                raise TolkaError(
+                    "An ensemble's models must share a vocabulary. Train them on the same pairs with the same --tokens and --vocabulary."
+                )
+            if (
+                other.description.targets
+                and self.description.targets
+                and other.description.targets != self.description.targets
+            ):
                 raise TolkaError("An ensemble's models must translate into the same language.")
         self.engine = Engine([bundle.network for bundle in bundles], self.vocabulary, loading)
         self._protector = Protector(self.vocabulary.source)
@@ -59,7 +66,10 @@ class Translator:
         """Translate a text, or each of several. The options are those of `translations`."""
         if options.get("n_best", 1) != 1:
             raise TolkaError("translate() gives one text for each input. For n-best lists, call translations().")
-        results = [each.text for each in self.translations([texts] if isinstance(texts, str) else texts, to, tokens=False, **options)]
+        results = [
+            each.text
+            for each in self.translations([texts] if isinstance(texts, str) else texts, to, tokens=False, **options)
+        ]
         return results[0] if isinstance(texts, str) else results
 
     def translations(
@@ -77,10 +87,16 @@ class Translator:
 
         `search` takes the fields of `SearchSettings`. `first` numbers the first text, which seeds its samples.
         """
-        settings, context, terms = SearchSettings.checked(search), self._context(to, tokens), self.glossary(glossary, to)
+        settings, context, terms = (
+            SearchSettings.checked(search),
+            self._context(to, tokens),
+            self.glossary(glossary, to),
+        )
         results: list[Translation] = []
         for window in _windows([texts] if isinstance(texts, str) else texts):
-            parts = [self._sentences(text, context, terms, first + len(results) + index) for index, text in enumerate(window)]
+            parts = [
+                self._sentences(text, context, terms, first + len(results) + index) for index, text in enumerate(window)
+            ]
             self._search([sentence for part in parts for sentence in part if sentence.has_words], settings, progress)
             results += [_joined(text, part, settings.n_best) for text, part in zip(window, parts, strict=True)]
         return results
@@ -89,19 +105,27 @@ class Translator:
         """Read a glossary once, for several calls."""
         if terms is None or isinstance(terms, Glossary):
             return terms
-        return Glossary(terms) if isinstance(terms, Mapping) else Glossary.read(terms, self.source_language, self.bundle.target(to)[0])
+        return (
+            Glossary(terms)
+            if isinstance(terms, Mapping)
+            else Glossary.read(terms, self.source_language, self.bundle.target(to)[0])
+        )
 
     def score(self, pairs: Iterable[tuple[str, str]], to: str | None = None) -> list[float]:
         """The natural logarithm of each target's probability, given its source."""
         prefix, source, target = self.bundle.target(to)[1], self.vocabulary.source, self.vocabulary.target
-        return self.engine.score([(prefix + _bounded(source.encode(one)), _bounded(target.encode(other))) for one, other in pairs])
+        return self.engine.score(
+            [(prefix + _bounded(source.encode(one)), _bounded(target.encode(other))) for one, other in pairs]
+        )
 
     def trace(self, text: str, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
         """Search one sentence with no safeguards: the best hypothesis, and every candidate weighed at each step."""
         sentence = Sentence(text, (0, len(text)), [], self._context(to, True)._replace(safeguards=False), ())
         _bounded(sentence.source)
         steps: list[list[Candidate]] = []
-        return self.engine.search([sentence.job()], SearchSettings.checked(search), align=True, trace=steps)[0][0], steps
+        return self.engine.search([sentence.job()], SearchSettings.checked(search), align=True, trace=steps)[0][
+            0
+        ], steps
 
     def _context(self, to: str | None, detailed: bool) -> Context:
         prefix, described = self.bundle.target(to)[1], self.description
@@ -135,14 +159,22 @@ class Translator:
             for constrained in (False, True):
                 chosen = [index for index, job in enumerate(jobs) if bool(job.demands) == constrained]
                 align = constrained or any(waiting[index].needs_alignment for index in chosen)
-                found = self.engine.search([jobs[index] for index in chosen], wider if constrained else settings, align, report)
-                again += [waiting[index] for index, hypotheses in zip(chosen, found, strict=True) if not waiting[index].accept(hypotheses)]
+                found = self.engine.search(
+                    [jobs[index] for index in chosen], wider if constrained else settings, align, report
+                )
+                again += [
+                    waiting[index]
+                    for index, hypotheses in zip(chosen, found, strict=True)
+                    if not waiting[index].accept(hypotheses)
+                ]
             waiting, report = again, None
 
 
 def _bounded(tokens: list[int]) -> list[int]:
     if len(tokens) > LONGEST_WHOLE:
-        raise TolkaError(f"A text has {len(tokens):,} tokens, and {LONGEST_WHOLE:,} is the most that go through the model whole. Split it.")
+        raise TolkaError(
+            f"A text has {len(tokens):,} tokens, and {LONGEST_WHOLE:,} is the most that go through the model whole. Split it."
+        )
     return tokens
 
 
@@ -151,6 +183,8 @@ def _windows(texts: Iterable[str]) -> Iterator[list[str]]:
     for text in texts:
         if not isinstance(text, str):
             raise TolkaError(f"Only text can be translated, not {type(text).__name__}.")
+        if _SURROGATE.search(text):
+            raise TolkaError("A text holds half of a surrogate pair, so it is not valid Unicode. Save it as UTF-8.")
         window.append(text)
         size += len(text) + 16
         if size > WINDOW:
@@ -166,7 +200,11 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
         return options[0][0]
     best: list[tuple[float, Any]] = [(0.0, ())]  # a score, and the choices as a linked list
     for results in options:
-        best = heapq.nlargest(most, ((score + each.score, (each, before)) for score, before in best for each in results), key=lambda pair: pair[0])
+        best = heapq.nlargest(
+            most,
+            ((score + each.score, (each, before)) for score, before in best for each in results),
+            key=lambda pair: pair[0],
+        )
     translations: dict[str, Translation] = {}
     for score, link in best:
         chosen = []
@@ -176,7 +214,12 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
         written, tokens, size, end = [], [], 0, 0
         for part, each in zip(parts, reversed(chosen), strict=True):
             gap = text[end : part.span[0]]
-            if written and not gap and regex.match(UNSPACED, text[end - 1]) and not regex.match(UNSPACED, written[-1][-1:]):
+            if (
+                written
+                and not gap
+                and regex.match(UNSPACED, text[end - 1])
+                and not regex.match(UNSPACED, written[-1][-1:])
+            ):
                 gap = " "  # the source's script does without spaces, and the target's does not
             size += len(gap)
             tokens += [Token((size + span[0], size + span[1]), *rest) for span, *rest in each.tokens]  # type: ignore[arg-type]

@@ -80,7 +80,8 @@ def speed(data: Path, work: Path) -> None:
         )
         parameters = sum(weight.numel() for weight in load_file(work / name / "model.safetensors").values())
         print(
-            f"{name:12} {parameters:>10,} parameters; tokens/s: {training:,.0f} training, {translating:,.0f} translating",
+            f"{name:12} {parameters:>10,} parameters; tokens/s: {training:,.0f} training, "
+            f"{translating:,.0f} translating",
             flush=True,
         )
 

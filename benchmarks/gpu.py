@@ -109,7 +109,7 @@ def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: i
         times[f"tolka, {optimiser}"] = seconds(lambda: [trainer.update(store, batch, 0, 1e-4) for batch in batches])  # noqa: B023
         assert trainer.read_tally()[2] == 0, "updates were skipped"
     products = sum(layer.weight.numel() for layer in network.modules() if isinstance(layer, type(network.output)))
-    del trainer, network
+    trainer = network = None
     with CUDA:
         plain = plain_kind()
     adam = torch.optim.AdamW(plain.parameters(), 1e-4, fused=True)
@@ -140,7 +140,8 @@ def training(arch: str, plain_kind: type[nn.Module], batch_tokens: int, steps: i
     tokens = sum(lengths[batch, 1].sum() for batch in batches)
     for name, spent in times.items():
         print(
-            f"{arch}, {batch_tokens} tokens a batch, {name}: {tokens / spent:,.0f} tokens/s, {baseline / spent:.2f}x, {6 * products * tokens / spent / PEAK:.0%} of peak",
+            f"{arch}, {batch_tokens} tokens a batch, {name}: {tokens / spent:,.0f} tokens/s, "
+            f"{baseline / spent:.2f}x, {6 * products * tokens / spent / PEAK:.0%} of peak",
             flush=True,
         )
 
@@ -168,7 +169,8 @@ def translating() -> None:
         other = min(seconds(lambda: theirs(sentences, size)) for size in sizes)  # noqa: B023
         tokens = len(sentences) * FORCED_LENGTH
         print(
-            f"OPUS-MT's shape, beam 4, {name}: tolka {tokens / ours:,.0f} tokens/s, transformers {tokens / other:,.0f}, {other / ours:.2f}x",
+            f"OPUS-MT's shape, beam 4, {name}: tolka {tokens / ours:,.0f} tokens/s, "
+            f"transformers {tokens / other:,.0f}, {other / ours:.2f}x",
             flush=True,
         )
 

@@ -52,7 +52,7 @@ def ours(data: Path, work: Path, task: str, minutes: float, seed: int = 1) -> No
 
 @app.command(name="peers")
 def theirs(data: Path, work: Path, installed: Path, minutes: float = 10) -> None:
-    """Eole on every task and Marian on Multi30k. The short trials of their speed come first, and need an idle machine."""
+    """Eole on every task and Marian on Multi30k. The trials of their speed come first, and need an idle machine."""
     runs = [
         ("multi30k-de", "eole-tuned", 5),
         ("multi30k-de", "marian", 5),

@@ -1,4 +1,4 @@
-"""A checkpoint of OPUS-MT's shape with random weights. It would never stop by itself, so its output length is forced."""
+"""A checkpoint of OPUS-MT's shape with random weights. It would never stop, so its output length is forced."""
 
 import io
 import json

@@ -205,6 +205,8 @@ class SearchSettings(Settings):
     """Strength of the length penalty."""
     coverage: Amount = 0.0
     """Weight of GNMT's penalty on source words that got little attention."""
+    prune: bool = True
+    """Give up on hypotheses that are far behind. It applies to the single best translation, without --coverage."""
     sample: bool = False
     """Draw each token at random in place of searching."""
     temperature: Positive = 1.0
@@ -213,6 +215,10 @@ class SearchSettings(Settings):
     """For sampling."""
     batch_size: Count | None = None
     """The most sentences searched together; chosen by their length unless given."""
+
+    @property
+    def prunes(self) -> bool:
+        return self.prune and self.n_best == 1 and not self.coverage
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:

@@ -6,7 +6,7 @@ import pytest
 import torch
 from tiny import VARIATIONS, sentences, tiny_engine, tiny_network
 
-from tolka.kernels import int8
+from tolka.kernels import crew, int8
 from tolka.kernels.cores import pool
 from tolka.kernels.linear import ACTIVATIONS, Linear
 from tolka.kernels.norm import Norm
@@ -28,7 +28,9 @@ def test_close_to_plain_and_identical_for_any_rows_and_cores(rows, inputs, outpu
     for weight in layer.parameters():
         weight.normal_(std=inputs**-0.5 if weight.ndim == 2 else 1)
     x, residual, tuned = torch.randn(rows, inputs) + 1, torch.randn(rows, outputs), int8.Int8Linear(layer)
-    alone, together = (pool(1, cores).submit(tuned, x, residual).result() for cores in (1, 2))
+    alone = tuned(x, residual)
+    with pool(2) as helpers, crew.helped(helpers, 2, int8.assist):
+        together = [tuned(x, residual) for _ in range(50)][-1]
     plain = layer.double()(x.double())
     assert (alone - residual - plain).norm() < 0.02 * plain.norm()
     assert torch.equal(alone, together)

@@ -182,13 +182,32 @@ def dense(inputs, outputs):
 
 
 PAPER_PARAMETERS = {  # 384 million for Sutskever's, as the paper says; 63 million for the Transformer's stated 65
-    "cho": 2 * 15_000 * 100 + gru(100, 1000) + 2 * dense(1000, 1000) + gru(1100, 1000) + dense(2100, 1000) + dense(500, 15_000),
+    "cho": 2 * 15_000 * 100
+    + gru(100, 1000)
+    + 2 * dense(1000, 1000)
+    + gru(1100, 1000)
+    + dense(2100, 1000)
+    + dense(500, 15_000),
     "sutskever": 240_000 * 1000 + 8 * lstm(1000, 1000) + dense(1000, 80_000),
-    "bahdanau": 2 * 30_000 * 620 + 2 * gru(620, 1000) + dense(1000, 1000) + 1000**2 + dense(2000, 1000) + 1000 + gru(2620, 1000) + dense(3620, 1000) + dense(500, 30_000),
+    "bahdanau": 2 * 30_000 * 620
+    + 2 * gru(620, 1000)
+    + dense(1000, 1000)
+    + 1000**2
+    + dense(2000, 1000)
+    + 1000
+    + gru(2620, 1000)
+    + dense(3620, 1000)
+    + dense(500, 30_000),
     "luong": 2 * 50_000 * 1000 + 7 * lstm(1000, 1000) + lstm(2000, 1000) + 1000**2 + 2000 * 1000 + dense(1000, 50_000),
-    "gnmt": 2 * 32_000 * 1024 + 8 * lstm(1024, 1024) + 9 * lstm(2048, 1024) + 1024**2 + dense(1024, 1024) + 1024 + dense(2048, 32_000),
+    "gnmt": 2 * 32_000 * 1024
+    + 8 * lstm(1024, 1024)
+    + 9 * lstm(2048, 1024)
+    + 1024**2
+    + dense(1024, 1024)
+    + 1024
+    + dense(2048, 32_000),
     "transformer": 37_000 * 512 + 18 * 4 * dense(512, 512) + 12 * (dense(512, 2048) + dense(2048, 512)) + 30 * 1024,
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", PAPER_PARAMETERS)

@@ -1,6 +1,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from tolka.errors import TolkaError
 from tolka.kernels.sequences import Sequences
 from tolka.models.base import Sizes
 from tolka.models.ensemble import Mixture
-from tolka.search.beam import Alphabet, search
+from tolka.search.beam import Alphabet, likeliest, search
 from tolka.search.constraints import Demands, Phrase
 from tolka.settings import SearchSettings
 from tolka.translation.engine import Job
@@ -46,7 +47,15 @@ class Table:
 
 def test_the_worked_beam():
     alphabet, trace = Alphabet(1, 0, torch.tensor([word == "rest" for word in WORDS])), []
-    search(Table(), Sequences.of([[0]]), [2], alphabet, SearchSettings(beam=3), trace=trace)
+    search(
+        Table(),
+        Sequences.of([[0]]),
+        [2],
+        alphabet,
+        SearchSettings(beam=3),
+        partial(likeliest, may_loop=np.ones(1, bool)),
+        trace=trace,
+    )
     kept = {
         " ".join(WORDS[token] for token in [*each.prefix, each.token]): each.total for each in trace[1] if each.kept
     }

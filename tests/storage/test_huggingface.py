@@ -173,7 +173,7 @@ def test_marian_with_target_tags_in_a_half_precision_pickle(tmp_path):
         {name: value for name, value in weights.items() if "embed_positions" not in name}, strict=False
     )
     assert_same(tmp_path, theirs, tokenizer, BASQUE[:2], "es", ">>spa<< ")
-    with pytest.raises(tolka.TolkaError, match="several target languages.*fra, spa"):
+    with pytest.raises(tolka.TolkaError, match=r"several target languages.*fra, spa"):
         tolka.load(tmp_path).translate("Kaixo")
 
 

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import filelock
-import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -32,7 +31,7 @@ TINY = {
     "device": "cpu",
     "threads": 1,
 }
-SAVING_OFTEN = "import sys; from tolka.training import loop; loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0; from tolka.cli import main; sys.exit(main())"
+SAVING_OFTEN = "from tolka.training import loop; loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0; import tolka.__main__"
 
 
 def options(**settings):

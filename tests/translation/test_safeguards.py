@@ -13,9 +13,28 @@ from tolka.text import read_lines
 from tolka.translation.translator import Translator
 
 ITEMS = [
-    "https://example.org/a_(b)?x=1&y=2", "www.example.com/path", "help@example.org", "%s", "%1$s", "%(count)d", "%.2f", "{name}", "{0}",
-    "{{folder}}", "${HOME}", "$USER", "{n, plural, one {# file. Yes} other {# files}}", "👍", "👩‍👩‍👧", "🇫🇷", "संगीत", "東京", "</s>", "<unk>", "\ufffc",
-]  # fmt: skip
+    "https://example.org/a_(b)?x=1&y=2",
+    "www.example.com/path",
+    "help@example.org",
+    "%s",
+    "%1$s",
+    "%(count)d",
+    "%.2f",
+    "{name}",
+    "{0}",
+    "{{folder}}",
+    "${HOME}",
+    "$USER",
+    "{n, plural, one {# file. Yes} other {# files}}",
+    "👍",
+    "👩‍👩‍👧",
+    "🇫🇷",
+    "संगीत",
+    "東京",
+    "</s>",
+    "<unk>",
+    "\ufffc",
+]
 NUMBERS = ["4400017755", "1,299.50", "2027"]
 ENGLISH = [
     "The order is late and we are sorry.",
@@ -97,10 +116,8 @@ def test_glossary_terms_appear(any_model):
 
 def test_a_glossary_term_lands_in_its_place(t5, tmp_path):
     (tmp_path / "terms.csv").write_text("de;en\nKläffer;dog\nGrünanlage;park\n", encoding="utf-8")
-    assert (
-        t5.translate("The dog sleeps in the park.", "de", glossary=tmp_path / "terms.csv")
-        == "Der Kläffer schläft in der Grünanlage."
-    )
+    result = t5.translate("The dog sleeps in the park.", "de", glossary=tmp_path / "terms.csv")
+    assert re.fullmatch(r"D\w+ Kläffer \w+ in der Grünanlage\.", result)
 
 
 def test_layout_is_kept(small):

@@ -1,5 +1,6 @@
 """The `tolka` command: one module a subcommand, loaded only when it is needed."""
 
+import gc
 import io
 import logging
 import os
@@ -25,6 +26,7 @@ class _ToStderr(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     STARTED.set(time.monotonic())
+    gc.set_threshold(100_000)  # each full collection walks all of PyTorch's and Numba's objects
     log = logging.getLogger("tolka")
     log.handlers = [_ToStderr()]
     log.setLevel(logging.INFO)
@@ -35,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Train a translator from sentence pairs, and run it fast.",
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for name in COMMANDS:
         app.command(f"tolka.cli.{name}:{name}", name=name)

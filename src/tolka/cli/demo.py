@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -26,7 +26,7 @@ def demo(*, output: Annotated[Path | None, Parameter(name=["--output", "-o"])] =
         data.write_text(
             "".join(f"{basque}\t{english}\n" for basque, english in [("eu", "en"), *pairs]), encoding="utf-8"
         )
-        shape = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "dropout": 0.1}
+        shape: dict[str, Any] = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "dropout": 0.1}
         translator = tolka.train(data, output=output or Path(folder) / "model", steps=700, batch_tokens=1024, **shape)
     print("\nSentences that the model has never seen:", file=sys.stderr)
     for basque, _ in unseen:

@@ -61,7 +61,7 @@ def translate(
         )
     translator = tolka.load(model, *others, **given(loading))
     language = translator.bundle.target(to)[0]
-    options = given(search) | {"to": to, "glossary": translator.glossary(glossary, to)}
+    options: dict[str, Any] = given(search) | {"to": to, "glossary": translator.glossary(glossary, to)}
     with ExitStack() as held:
         if file and (output or not sys.stdout.isatty()):
             options["progress"] = held.enter_context(counting("Translating"))
@@ -92,7 +92,8 @@ def _translate_lines(
             elif options.get("n_best", 1) > 1:
                 for each in (best, *best.alternatives):
                     print(
-                        f"{number} ||| {each.text.replace('|||', '| | |')} ||| score= {each.score:.4f} ||| {each.score:.4f}",
+                        f"{number} ||| {each.text.replace('|||', '| | |')} ||| score= {each.score:.4f} ||| "
+                        f"{each.score:.4f}",
                         file=out,
                     )
             else:
@@ -103,7 +104,7 @@ def _translate_lines(
 
 def _typed_lines() -> Iterator[list[str]]:
     print("Type a sentence and press Enter. Ctrl-D ends.", file=sys.stderr)
-    while print("> ", end="", file=sys.stderr, flush=True) or (line := sys.stdin.readline()):  # type: ignore[func-returns-value]
+    while print("> ", end="", file=sys.stderr, flush=True) or (line := sys.stdin.readline()):
         yield [line.removesuffix("\n")]
     print(file=sys.stderr)
 

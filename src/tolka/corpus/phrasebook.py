@@ -9,10 +9,16 @@ import random
 from collections.abc import Iterator
 
 SUBJECTS = [  # Basque, its auxiliary for one object and for several, English
-    ("", "dut", "ditut", "I"), ("nik", "dut", "ditut", "I"), ("", "duzu", "dituzu", "you"), ("zuk", "duzu", "dituzu", "you"),
-    ("", "dugu", "ditugu", "we"), ("guk", "dugu", "ditugu", "we"), ("haiek", "dute", "dituzte", "they"),
-    ("Anek", "du", "ditu", "Ane"), ("Mikelek", "du", "ditu", "Mikel"),
-]  # fmt: skip
+    ("", "dut", "ditut", "I"),
+    ("nik", "dut", "ditut", "I"),
+    ("", "duzu", "dituzu", "you"),
+    ("zuk", "duzu", "dituzu", "you"),
+    ("", "dugu", "ditugu", "we"),
+    ("guk", "dugu", "ditugu", "we"),
+    ("haiek", "dute", "dituzte", "they"),
+    ("Anek", "du", "ditu", "Ane"),
+    ("Mikelek", "du", "ditu", "Mikel"),
+]
 VERBS = {
     "maite": "love",
     "nahi": "want",

@@ -19,7 +19,7 @@ from tolka.languages import language_code, language_name
 from tolka.progress import counting
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.folder import METRICS, reading
-from tolka.translation.sentence import LETTER
+from tolka.translation.masking import LETTER
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)

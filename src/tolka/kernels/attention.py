@@ -139,7 +139,7 @@ def _attend(
 ) -> Tensor:
     out = torch.empty(queries.shape[0], layer.heads * layer.value_size, dtype=queries.dtype)
     vector = layer.vector
-    run = attention_tuned.forward(layer.key_size, layer.value_size, vector is not None)
+    run = attention_tuned.forward(layer.heads, layer.key_size, layer.value_size, vector is not None)
     scoring = (layer.scale, _floats(bias), _floats(vector))
     run(array(queries), array(memory), *reach.arrays, reach.appends, *scoring, array(out), _floats(weights), kept)
     return out
@@ -162,17 +162,23 @@ class _Tuned(torch.autograd.Function):
         return _attend(layer, queries, queries if memory is None else memory, reach, bias, None, context.weights)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (queries, memory, bias), layer = context.saved_tensors, context.layer
         to_queries = torch.zeros(queries.shape)
         to_memory = (
             to_queries if memory is None else torch.zeros(memory.shape) if context.running is None else context.running
         )
         to_bias, to_vector = (None if x is None else torch.zeros(x.shape) for x in (bias, layer.vector))
-        attention_tuned.backward(layer.key_size, layer.value_size, layer.vector is not None)(
-            array(queries), array(queries if memory is None else memory), *context.reach.arrays, layer.scale, _floats(layer.vector),
-            context.weights, array(gradient.contiguous()), *map(_floats, (to_queries, to_memory, to_bias, to_vector)),
-        )  # fmt: skip
+        attention_tuned.backward(layer.heads, layer.key_size, layer.value_size, layer.vector is not None)(
+            array(queries),
+            array(queries if memory is None else memory),
+            *context.reach.arrays,
+            layer.scale,
+            _floats(layer.vector),
+            context.weights,
+            array(gradient.contiguous()),
+            *map(_floats, (to_queries, to_memory, to_bias, to_vector)),
+        )
         return (
             None,
             to_queries,

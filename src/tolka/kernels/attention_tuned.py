@@ -17,6 +17,7 @@ from tolka.kernels.simd import (
     largest,
     load,
     maximum,
+    prefetch,
     row_totals,
     store,
     tanh,
@@ -31,7 +32,7 @@ def _distance(key: int, query: int, bias: Any) -> int:
 
 
 @specialised
-def forward(key_size: int, value_size: int, additive: bool) -> Any:
+def forward(heads: int, key_size: int, value_size: int, additive: bool) -> Any:
     key_lanes, value_lanes = lanes_for(key_size, 64), lanes_for(value_size, 64)
     lanes = min(key_lanes, value_lanes)
 
@@ -50,14 +51,13 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
         alignment: Any,
         kept: Any,
     ) -> None:
-        heads = out.shape[1] // value_size
         values = memory.shape[1] - heads * value_size
         keys = values - heads * key_size
         products = scratch(16 * heads, 16)
         weights, first = kept if len(kept) else scratch(heads * (table.shape[1] // 16 + 1), 16), 0
         for row in range(len(queries)):
             group, count = groups[row], counts[row]
-            blocks = (count + 15) // 16
+            blocks, next_group = (count + 15) // 16, groups[min(row + 1, len(groups) - 1)]
             if appends:
                 slot = table[group, count - 1]
                 for column in range(0, memory.shape[1], lanes):
@@ -65,7 +65,10 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
             for block in range(blocks):
                 left = count - 16 * block
                 for j in range(min(left, 16)):
-                    slot = table[group, 16 * block + j]
+                    slot, coming = table[group, 16 * block + j], table[next_group, 16 * block + j]
+                    if coming != slot:  # a cache's rows are scattered, so the processor cannot foresee them
+                        for column in range(0, memory.shape[1], 64 // memory.itemsize):
+                            prefetch(memory, coming, column)
                     for head in range(heads):
                         product = full(-0.0, key_lanes)
                         for offset in range(0, key_size, key_lanes):
@@ -120,7 +123,7 @@ def forward(key_size: int, value_size: int, additive: bool) -> Any:
 
 
 @specialised
-def backward(key_size: int, value_size: int, additive: bool) -> Any:
+def backward(heads: int, key_size: int, value_size: int, additive: bool) -> Any:
     key_lanes, value_lanes = lanes_for(key_size, 64), lanes_for(value_size, 64)
 
     def run(
@@ -139,7 +142,6 @@ def backward(key_size: int, value_size: int, additive: bool) -> Any:
         to_bias: Any,
         to_vector: Any,
     ) -> None:
-        heads = gradient.shape[1] // value_size
         values = memory.shape[1] - heads * value_size
         keys = values - heads * key_size
         products, to_scores, first = scratch(16 * heads, 16), scratch(heads * (table.shape[1] // 16 + 1), 16), 0

@@ -51,7 +51,7 @@ def scan(logits: Any, first_token: int, columns: int, banned: Any, state: Any) -
                 sums, peak = sums * np.exp(peak - highest), highest
             sums += fold(exp(values - peak))
             while contenders:
-                lane = column + np.int64(trailing_zeros(contenders))
+                lane = column + np.int64(trailing_zeros(contenders))  # type: ignore[call-arg]
                 contenders &= contenders - np.uint64(1)
                 value, place = total(load(logits, row, lane, 1)), last
                 if value > floor and not banned[first_token + lane]:

@@ -104,7 +104,7 @@ class _Gru(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         gradients = tuple(map(torch.empty_like, context.saved_tensors))
         _run(_gru, context.saved_tensors, True, gradient, *gradients)
         return gradients

@@ -26,9 +26,9 @@ def array(tensor: Tensor | None) -> Any:
     return (tensor.view(torch.uint16) if tensor.dtype is torch.bfloat16 else tensor).numpy()
 
 
-def kernel(function: Callable[..., Any], parallel: bool = False) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, release the GIL while running, and keep the code on disk where some folder allows it."""
-    compiled = numba.njit(function, nogil=True, parallel=parallel, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
     try:
         compiled.enable_caching()
     except RuntimeError:

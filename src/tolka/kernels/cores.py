@@ -6,7 +6,6 @@ import platform
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import torch
 
 from tolka.errors import TolkaError
@@ -27,7 +26,6 @@ def pool(workers: int, cores_each: int = 1) -> ThreadPoolExecutor:
 
     def settle(_: int) -> None:
         torch.get_num_threads()  # a thread's first call resets its count, so let that happen first
-        numba.set_num_threads(min(cores_each, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         ready.wait()
         torch.set_num_threads(cores_each)
 

@@ -4,17 +4,15 @@ Weights have a scale for each output and inputs a scale and an offset for each r
 row's result does not depend on the other rows or on the number of threads.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels import simd
+from tolka.kernels import crew, simd
 from tolka.kernels.best import LANES, Best, finish_scan, scan, start_scan
 from tolka.kernels.compiling import array, inlined, kernel, scratch
 from tolka.kernels.linear import ACTIVATIONS, Linear
@@ -25,6 +23,7 @@ WEIGHT_LIMIT = 127 if simd.VNNI else 63
 TILE, PANEL = 6, 64 if simd.WIDE_VNNI else 16  # the rows and columns of output that the registers hold
 ROW_BLOCK = 32 * TILE  # rows whose inputs stay in the cache while the weights pass by
 LOGIT_BLOCK = 1 << 17  # logits that stay in the cache until they are scanned
+SMALLEST_SHARED = 1 << 16  # a smaller product is over before a helper has begun
 RELU, TANH, SWISH = map(list(ACTIVATIONS).index, ["relu", "tanh", "swish"])
 UNNORMED, ROOT_MEAN_SQUARE, CENTRED = range(3)
 SCALE, SUM, BIAS = range(3)
@@ -33,12 +32,14 @@ SCALE, SUM, BIAS = range(3)
 class Int8Linear(nn.Module):
     """Stands in for a `Linear` outside training."""
 
-    def __init__(self, layer: Linear) -> None:
+    def __init__(self, layer: Linear, space: np.ndarray | None = None) -> None:
+        """The weights go at the start of `space`, which is zeroed bytes."""
         super().__init__()
         self.outputs, inputs = layer.weight.shape
         spare_inputs, spare_outputs = -inputs % 16, -self.outputs % LANES
         self.spare_inputs, self.columns = spare_inputs, self.outputs + spare_outputs
-        weights = torch.zeros(self.columns // PANEL, (inputs + spare_inputs) // 4, PANEL, 4, dtype=torch.int8)
+        space = np.zeros(_packed_size(layer), np.int8) if space is None else space[: _packed_size(layer)]
+        weights = torch.from_numpy(space).view(self.columns // PANEL, -1, PANEL, 4)
         channels = torch.zeros(3, self.columns)
         _pack(array(layer.weight.detach().float().contiguous()), array(weights), array(channels))
         channels[BIAS, : self.outputs] = 0 if layer.bias is None else layer.bias.detach()
@@ -66,27 +67,42 @@ class Int8Linear(nn.Module):
         out = torch.empty(x.shape[0], self.columns)
         ragged = self.columns != self.outputs
         added = _NOTHING if residual is None or ragged else residual.numpy()
-        _linear(self._padded(x), *self.reading, *self.writing, added, out.numpy(), torch.get_num_threads())
+        _linear(self._padded(x), self.reading, self.writing, added, out.numpy(), crew.current.board)
         if ragged:
             out = out[:, : self.outputs].contiguous()
             return out if residual is None else out + residual
         return out
 
+    __call__ = forward  # a decoding step makes dozens of these calls, and needs no hooks
+
     def in_loop(self) -> Callable[[Tensor], Tensor]:
         return self
 
     def best(self, x: Tensor, count: int, banned: Tensor) -> Best:
-        found = _best(self._padded(x), *self.reading, *self.writing, count, banned.numpy(), torch.get_num_threads())
+        found = _best(self._padded(x), self.reading, self.writing, count, banned.numpy(), crew.current.board)
         return Best(*map(torch.from_numpy, found))
+
+
+def _packed_size(layer: Linear) -> int:
+    outputs, inputs = layer.weight.shape
+    return (outputs + -outputs % LANES) * (inputs + -inputs % 16)
 
 
 def quantise(model: nn.Module) -> None:
     """Swap every linear layer of `model` for its int8 form."""
-    for name, child in model.named_children():
-        if isinstance(child, Linear):
-            setattr(model, name, Int8Linear(child))
-        else:
-            quantise(child)
+    places = [
+        (parent, name)
+        for parent in model.modules()
+        for name, child in parent.named_children()
+        if isinstance(child, Linear)
+    ]
+    sizes = [_packed_size(getattr(*place)) for place in places]
+    # One large array gets huge pages from NumPy, and so is read faster than many small ones.
+    space = np.zeros(sum(sizes) + 64, np.int8)
+    space = space[-space.ctypes.data % 64 :]
+    for (parent, name), size in zip(places, sizes, strict=True):
+        setattr(parent, name, Int8Linear(getattr(parent, name), space))
+        space = space[size:]
 
 
 _NOTHING = np.empty((0, 0), np.float32)
@@ -101,7 +117,7 @@ def _pack(weight: Any, packed: Any, channels: Any) -> None:
             peak = max(peak, abs(weight[output, index]))
         factor, integer_sum = np.float32(WEIGHT_LIMIT) / peak, 0
         for index in range(weight.shape[1]):
-            rounded = np.int8(np.rint(weight[output, index] * factor))
+            rounded = int(np.rint(weight[output, index] * factor))
             packed[output // PANEL, index >> 2, output % PANEL, index & 3] = rounded
             integer_sum += rounded
         channels[SCALE, output], channels[SUM, output] = 1 / factor, integer_sum
@@ -146,20 +162,22 @@ def _activate(x: Any, activation: int) -> Any:
 
 
 @kernel
-def _multiply(inputs: Any, layer: Any, first: int, last: int, residual: Any, out: Any, out_start: int) -> None:
-    """Panels `first` to `last` of the output. Column 0 of `out` is output `out_start`."""
-    (x, ranges), (weights, channels, activation) = inputs, layer
+def _multiply(job: Any, part: int, parts: int) -> None:
+    """One part of the output's panels `first` to `last`, which fill `out` from its first column."""
+    (x, ranges), (weights, channels, activation), first, last, residual, out = job
     tile, depth = scratch(TILE, PANEL).view(np.int32), x.shape[1]
+    pace = max(16 * TILE // len(x), 2)
     for block in range(0, len(out), ROW_BLOCK):
-        for panel in range(first, last):
+        for panel in range(first + (last - first) * part // parts, first + (last - first) * (part + 1) // parts):
             column, ahead = panel * PANEL, 0
             for top in range(block, min(block + ROW_BLOCK, len(out)), TILE):
                 a = b = c = d = e = f = integer_zeros(PANEL)
-                stride = 16 if ahead < depth * PANEL else 0
+                stride = pace if ahead < depth * PANEL else 0
                 for k in range(depth):
                     w = load(weights, panel, k * PANEL, PANEL)
-                    simd.prefetch(weights, panel + 1, ahead)
-                    ahead += stride
+                    for _ in range(PANEL // 16):  # the next panel arrives while this one is used
+                        simd.prefetch(weights, panel + 1, ahead)
+                        ahead += stride
                     a, b = add_byte_products(a, x[top, k], w), add_byte_products(b, x[top + 1, k], w)
                     c, d = add_byte_products(c, x[top + 2, k], w), add_byte_products(d, x[top + 3, k], w)
                     e, f = add_byte_products(e, x[top + 4, k], w), add_byte_products(f, x[top + 5, k], w)
@@ -173,73 +191,40 @@ def _multiply(inputs: Any, layer: Any, first: int, last: int, residual: Any, out
                         value = _activate(value, activation)
                     if len(residual):
                         value += load(residual, row, column, PANEL)
-                    store(out, row, column - out_start, value)
+                    store(out, row, column - first * PANEL, value)
 
 
-@functools.partial(kernel, parallel=True)
-def _multiply_in_parts(
-    x: Any,
-    ranges: Any,
-    weights: Any,
-    channels: Any,
-    activation: int,
-    first: int,
-    last: int,
-    residual: Any,
-    out: Any,
-    parts: int,
-) -> None:
-    for part in numba.prange(parts):
-        start = first + (last - first) * np.int64(part) // parts
-        end = first + (last - first) * np.int64(part + 1) // parts
-        _multiply((x, ranges), (weights, channels, activation), start, end, residual, out, first * PANEL)
+_share, _assist = crew.crew_for(_multiply)
 
 
 @inlined
-def _multiply_on(cores: int, inputs: Any, layer: Any, first: int, last: int, residual: Any, out: Any) -> None:
-    if cores > 1 and (last - first) * PANEL * inputs[0].size > 1 << 16:
-        _multiply_in_parts(*inputs, *layer, first, last, residual, out, cores)
+def _multiply_with(board: Any, job: Any) -> None:
+    (x, _), _, first, last, _, _ = job
+    if board[crew.HANDS, 0] > 1 and (last - first) * PANEL * x.size > SMALLEST_SHARED:
+        _share(board, job)
     else:
-        _multiply(inputs, layer, first, last, residual, out, first * PANEL)
+        _multiply(job, np.int64(0), np.int64(1))
 
 
 @kernel
-def _linear(
-    x: Any,
-    affine: Any,
-    norm: int,
-    epsilon: float,
-    width: int,
-    weights: Any,
-    channels: Any,
-    activation: int,
-    residual: Any,
-    out: Any,
-    cores: int,
-) -> None:
-    inputs = _read(x, affine, norm, epsilon, width)
-    _multiply_on(cores, inputs, (weights, channels, activation), np.int64(0), len(weights), residual, out)
+def assist(board: Any) -> None:
+    """What a helper thread runs; see `crew`."""
+    floats, integers, zero = scratch(0, 0), np.empty((0, 0), np.int32), np.int64(0)
+    _assist(board, ((integers, floats), (integers, floats, zero), zero, zero, floats, floats))
 
 
 @kernel
-def _best(
-    x: Any,
-    affine: Any,
-    norm: int,
-    epsilon: float,
-    width: int,
-    weights: Any,
-    channels: Any,
-    activation: int,
-    count: int,
-    banned: Any,
-    cores: int,
-) -> Any:
-    inputs, state = _read(x, affine, norm, epsilon, width), start_scan(len(x), count)
-    columns = min(max(LOGIT_BLOCK // len(x) // LANES, 4) * LANES, len(weights) * PANEL)
+def _linear(x: Any, reading: Any, layer: Any, residual: Any, out: Any, board: Any) -> None:
+    _multiply_with(board, (_read(x, *reading), layer, np.int64(0), len(layer[0]), residual, out))
+
+
+@kernel
+def _best(x: Any, reading: Any, layer: Any, count: int, banned: Any, board: Any) -> Any:
+    inputs, state, panels = _read(x, *reading), start_scan(len(x), count), len(layer[0])
+    columns = min(max(LOGIT_BLOCK // len(x) // LANES, 4) * LANES, panels * PANEL)
     logits, nothing = scratch(len(x), columns + 16), scratch(0, 0)  # the odd stride spreads rows over the cache's sets
-    for first in range(0, len(weights), columns // PANEL):
-        last = min(first + columns // PANEL, len(weights))
-        _multiply_on(cores, inputs, (weights, channels, activation), first, last, nothing, logits)
+    for first in range(0, panels, columns // PANEL):
+        last = min(first + columns // PANEL, panels)
+        _multiply_with(board, (inputs, layer, first, last, nothing, logits))
         scan(logits, first * PANEL, (last - first) * PANEL, banned, state)
     return finish_scan(state)

@@ -90,7 +90,7 @@ class _Fused(torch.autograd.Function):
         return torch.as_tensor(loss)
 
     @staticmethod
-    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         gradients = (
             context.gradients
             if scale.is_cpu and scale == 1

@@ -72,7 +72,7 @@ class _RootMeanSquare(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         (normed,) = context.saved_tensors
         out = torch.empty_like(normed)
         _backward(lanes_for(out.shape[1], 64))(array(gradient.contiguous()), array(normed), context.factors, array(out))

@@ -19,7 +19,7 @@ class _Collect(torch.autograd.Function):
         return tensor.view_as(tensor)
 
     @staticmethod
-    def backward(context: Any, _nothing: None) -> tuple[Tensor | None, None]:  # type: ignore[override]
+    def backward(context: Any, _nothing: None) -> tuple[Tensor | None, None]:
         return context.gradient(), None
 
 

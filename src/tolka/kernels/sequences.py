@@ -46,8 +46,8 @@ class Sequences:
         grid = starts[:, None] + np.minimum(
             np.arange(shape[1] if shape else lengths.max()), np.maximum(lengths[:, None] - 1, 0)
         )
-        tokens, *layout = map(torch.from_numpy, (tokens, sentence, position, lengths, grid))
-        return cls(tokens.long(), layout[0], layout[1], layout[2], layout[3], regular=shape is not None)
+        parts = map(torch.from_numpy, (tokens.astype(np.int64), sentence, position, lengths, grid))
+        return cls(*parts, regular=shape is not None)  # type: ignore[misc, arg-type]
 
     def tensors(self) -> list[Tensor]:
         return [self.tokens, self.sentence, self.position, self.lengths, self.grid]

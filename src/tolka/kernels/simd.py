@@ -43,7 +43,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+def instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Declare `emit(context, builder, signature, *values)` as a function for kernels; `result` gives its type."""
 
     def declare(emit: Callable[..., Any]) -> Any:
@@ -60,7 +60,7 @@ def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], A
     return declare
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -91,7 +91,7 @@ def _address(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, 
     return builder.bitcast(place, ir.VectorType(context.get_data_type(kind.dtype), lanes).as_pointer())
 
 
-@_instruction(lambda matrix, row, column, lanes: Vector(lanes.literal_value, matrix.dtype == types.int32))
+@instruction(lambda matrix, row, column, lanes: Vector(lanes.literal_value, matrix.dtype == types.int32))
 def load(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, column: Any, _lanes: Any) -> Any:
     """`matrix[row, column : column + lanes]`, running on into the next rows if need be.
 
@@ -105,7 +105,7 @@ def load(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, colu
     return value
 
 
-@_instruction(lambda *_: types.none)
+@instruction(lambda *_: types.none)
 def store(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`. It rounds to bfloat16 for a uint16 matrix, and to whole numbers for a uint8 one."""
     lanes, dtype = signature.args[3].lanes, signature.args[0].dtype
@@ -119,20 +119,20 @@ def store(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, col
     return context.get_dummy_value()
 
 
-@_instruction(lambda *_: types.none)
+@instruction(lambda *_: types.none)
 def prefetch(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Ask for a cache line ahead of its use. It may lie outside the matrix."""
     place = builder.bitcast(_address(context, builder, signature, matrix, row, column, 1), I8.as_pointer())
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(2), I32(1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(2), I32(1))
     return context.get_dummy_value()
 
 
-@_instruction(lambda value, lanes: Vector(lanes.literal_value))
+@instruction(lambda value, lanes: Vector(lanes.literal_value))
 def full(context: Any, builder: Any, signature: Any, value: Any, _lanes: Any) -> Any:
     return _as_vector(context, builder, value, signature.args[0], signature.return_type.lanes)
 
 
-@_instruction(lambda lanes: Vector(lanes.literal_value, integer=True))
+@instruction(lambda lanes: Vector(lanes.literal_value, integer=True))
 def integer_zeros(_context: Any, _builder: Any, signature: Any, _lanes: Any) -> Any:
     return signature.return_type.llvm(0)
 
@@ -186,7 +186,7 @@ def _halve(builder: Any, value: Any, combine: Callable[..., Any], lanes: int) ->
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
-    return _instruction(lambda vector: types.float32)(
+    return instruction(lambda vector: types.float32)(
         lambda _context, builder, _signature, value: builder.extract_element(_halve(builder, value, combine, 1), I32(0))
     )
 
@@ -194,13 +194,13 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 total, largest, smallest = _reduction(_add), _reduction(_larger), _reduction(_smaller)
 
 
-@_instruction(lambda vector: Vector(min(vector.lanes, 16)))
+@instruction(lambda vector: Vector(min(vector.lanes, 16)))
 def fold(_context: Any, builder: Any, _signature: Any, value: Any) -> Any:
     """Add a vector's halves until at most 16 lanes are left."""
     return _halve(builder, value, _add, 16)
 
 
-@_instruction(lambda *_: Vector(16))
+@instruction(lambda *_: Vector(16))
 def row_totals(context: Any, builder: Any, signature: Any, matrix: Any, first: Any, column: Any) -> Any:
     """The totals of 16 rows of 16, from row `first`, in a third of the work of 16 calls to `total`."""
     places = (
@@ -213,7 +213,7 @@ def row_totals(context: Any, builder: Any, signature: Any, matrix: Any, first: A
     return rows[0]
 
 
-@_instruction(lambda vector, count, filler: vector)
+@instruction(lambda vector, count, filler: vector)
 def keep_first(context: Any, builder: Any, signature: Any, value: Any, count: Any, filler: Any) -> Any:
     """The first `count` lanes, then `filler`."""
     lanes = value.type.count
@@ -222,7 +222,7 @@ def keep_first(context: Any, builder: Any, signature: Any, value: Any, count: An
     return builder.select(kept, value, _as_vector(context, builder, filler, signature.args[2], lanes))
 
 
-@_instruction(lambda vector, floor: types.uint64)
+@instruction(lambda vector, floor: types.uint64)
 def lanes_above(context: Any, builder: Any, signature: Any, value: Any, floor: Any) -> Any:
     """One bit for each lane, set where it exceeds `floor`."""
     lanes = value.type.count
@@ -230,12 +230,12 @@ def lanes_above(context: Any, builder: Any, signature: Any, value: Any, floor: A
     return builder.zext(builder.bitcast(above, ir.IntType(lanes)), ir.IntType(64))
 
 
-@_instruction(lambda vector: vector)
+@instruction(lambda vector: vector)
 def _round(_context: Any, builder: Any, _signature: Any, value: Any) -> Any:
-    return _call(builder, f"llvm.rint.v{value.type.count}f32", value.type, value)
+    return call(builder, f"llvm.rint.v{value.type.count}f32", value.type, value)
 
 
-@_instruction(lambda vector: vector)
+@instruction(lambda vector: vector)
 def _two_to_the(_context: Any, builder: Any, _signature: Any, exponent: Any) -> Any:
     whole = ir.VectorType(I32, exponent.type.count)
     biased = builder.add(builder.fptosi(exponent, whole), whole(127))
@@ -271,7 +271,7 @@ VNNI = WIDE_VNNI or "+avxvnni" in FEATURES
 HAS_BYTE_PRODUCTS = "+avx2" in FEATURES
 
 
-@_instruction(lambda sums, inputs, weights: sums)
+@instruction(lambda sums, inputs, weights: sums)
 def add_byte_products(_context: Any, builder: Any, _signature: Any, sums: Any, inputs: Any, weights: Any) -> Any:
     """To each lane, add the dot product of the four unsigned bytes of `inputs` with that lane's four signed bytes.
 
@@ -284,12 +284,12 @@ def add_byte_products(_context: Any, builder: Any, _signature: Any, sums: Any, i
     for start in range(0, sums.type.count, lanes):
         before, right = (_pick(builder, value, value, range(start, start + lanes)) for value in (sums, weights))
         if VNNI:
-            parts.append(_call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", words, before, left, right))
+            parts.append(call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", words, before, left, right))
         else:
-            pairs = _call(
+            pairs = call(
                 builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *(builder.bitcast(side, octets) for side in (left, right))
             )
-            parts.append(builder.add(before, _call(builder, "llvm.x86.avx2.pmadd.wd", words, pairs, shorts(1))))
+            parts.append(builder.add(before, call(builder, "llvm.x86.avx2.pmadd.wd", words, pairs, shorts(1))))
     while len(parts) > 1:
         parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]

@@ -15,24 +15,88 @@ def _depth(layers: int) -> dict[str, Any]:
 
 # What makes each system itself, at a size that suits a laptop.
 LAPTOP: dict[str, dict[str, Any]] = {
-    "transformer": {"width": 128, "feed_forward": 384, "heads": 4, "encoder_layers": 3, "decoder_layers": 4, "norm": "post"},
+    "transformer": {
+        "width": 128,
+        "feed_forward": 384,
+        "heads": 4,
+        "encoder_layers": 3,
+        "decoder_layers": 4,
+        "norm": "post",
+    },
     "lstm": {"cell": "lstm", "width": 384, "embedding": 192},
     "cho": {"cell": "gru", "width": 384, "embedding": 192, "context": "both", "bridge": "tanh", "maxout": 192},
     "sutskever": {"cell": "lstm", "width": 256, "embedding": 192, "reverse_source": True, **_depth(2)},
-    "bahdanau": {"cell": "gru", "width": 256, "embedding": 192, "bidirectional": "all", "bridge": "tanh", "attention": "additive", "maxout": 192},
-    "luong": {"cell": "lstm", "width": 192, "embedding": 192, "reverse_source": True, "attention": "general", "input_feeding": True, **_depth(2)},
-    "gnmt": {"cell": "lstm", "width": 128, "embedding": 128, "bidirectional": "bottom", "context": "none", "attention": "additive", "residual": True, **_depth(3)},
-}  # fmt: skip
+    "bahdanau": {
+        "cell": "gru",
+        "width": 256,
+        "embedding": 192,
+        "bidirectional": "all",
+        "bridge": "tanh",
+        "attention": "additive",
+        "maxout": 192,
+    },
+    "luong": {
+        "cell": "lstm",
+        "width": 192,
+        "embedding": 192,
+        "reverse_source": True,
+        "attention": "general",
+        "input_feeding": True,
+        **_depth(2),
+    },
+    "gnmt": {
+        "cell": "lstm",
+        "width": 128,
+        "embedding": 128,
+        "bidirectional": "bottom",
+        "context": "none",
+        "attention": "additive",
+        "residual": True,
+        **_depth(3),
+    },
+}
 
 # The published dimensions. `lstm` is a textbook model with no paper, so it has none.
 PAPER: dict[str, dict[str, Any]] = {
-    "transformer": {"width": 512, "feed_forward": 2048, "heads": 8, "norm": "post", "layer_norm": True, "biases": True, **_depth(6), "vocabulary": 37_000},
+    "transformer": {
+        "width": 512,
+        "feed_forward": 2048,
+        "heads": 8,
+        "norm": "post",
+        "layer_norm": True,
+        "biases": True,
+        **_depth(6),
+        "vocabulary": 37_000,
+    },
     "cho": {"width": 1000, "embedding": 100, "maxout": 500, "tied": False, "tokens": "word", "vocabulary": 15_000},
-    "sutskever": {"width": 1000, "embedding": 1000, "tied": False, **_depth(4), "tokens": "word", "vocabulary": 160_000, "target_vocabulary": 80_000},
-    "bahdanau": {"width": 1000, "direction_width": 1000, "embedding": 620, "maxout": 500, "tied": False, "tokens": "word", "vocabulary": 30_000},
+    "sutskever": {
+        "width": 1000,
+        "embedding": 1000,
+        "tied": False,
+        **_depth(4),
+        "tokens": "word",
+        "vocabulary": 160_000,
+        "target_vocabulary": 80_000,
+    },
+    "bahdanau": {
+        "width": 1000,
+        "direction_width": 1000,
+        "embedding": 620,
+        "maxout": 500,
+        "tied": False,
+        "tokens": "word",
+        "vocabulary": 30_000,
+    },
     "luong": {"width": 1000, "embedding": 1000, "tied": False, **_depth(4), "tokens": "word", "vocabulary": 50_000},
-    "gnmt": {"width": 1024, "direction_width": 1024, "embedding": 1024, "tied": False, **_depth(8), "vocabulary": 32_000},
-}  # fmt: skip
+    "gnmt": {
+        "width": 1024,
+        "direction_width": 1024,
+        "embedding": 1024,
+        "tied": False,
+        **_depth(8),
+        "vocabulary": 32_000,
+    },
+}
 
 PARTS = TransformerShape.model_fields.keys() | RecurrentShape.model_fields.keys()
 
@@ -71,15 +135,40 @@ def _rules(d: Design) -> list[tuple[bool, str]]:
     attends, copies = d.attention != "none", d.bridge == "copy" and d.context in ("first", "both")
     return [
         (both_ways == 0 and d.bidirectional != "none", "Two directions need a --width of 2 or more."),
-        (d.direction_width is not None and d.bidirectional == "none", "--direction-width needs a --bidirectional encoder."),
-        (not attends and d.context == "none", "With --attention none and --context none the decoder never sees the source. Turn one on."),
-        (attends and d.context in ("every", "both"), "Attention already gives a context at every step. Use --context first or none."),
-        (d.bridge == "tanh" and d.context == "none", "--bridge tanh has nothing to carry with --context none. Use --bridge copy."),
-        (d.input_feeding and d.attention in ("none", "additive"), "Input feeding passes on the state of dot, general or concat attention. Use one, or --no-input-feeding."),
-        (d.attention == "dot" and widths[-1] != d.width, "Dot attention needs an encoder as wide as the decoder. Use --attention general."),
-        (d.residual and max(d.encoder_layers, d.decoder_layers) <= FIRST_RESIDUAL, "Residual connections start at the third layer. Add layers, or use --no-residual."),
-        (copies and widths[-d.decoder_layers :] != [d.width] * d.decoder_layers, "Each decoder layer copies the state of an encoder layer of its width, and there are too few. Use --bridge tanh."),
-    ]  # fmt: skip
+        (
+            d.direction_width is not None and d.bidirectional == "none",
+            "--direction-width needs a --bidirectional encoder.",
+        ),
+        (
+            not attends and d.context == "none",
+            "With --attention none and --context none the decoder never sees the source. Turn one on.",
+        ),
+        (
+            attends and d.context in ("every", "both"),
+            "Attention already gives a context at every step. Use --context first or none.",
+        ),
+        (
+            d.bridge == "tanh" and d.context == "none",
+            "--bridge tanh has nothing to carry with --context none. Use --bridge copy.",
+        ),
+        (
+            d.input_feeding and d.attention in ("none", "additive"),
+            "Input feeding passes on the state of dot, general or concat attention. Use one, or --no-input-feeding.",
+        ),
+        (
+            d.attention == "dot" and widths[-1] != d.width,
+            "Dot attention needs an encoder as wide as the decoder. Use --attention general.",
+        ),
+        (
+            d.residual and max(d.encoder_layers, d.decoder_layers) <= FIRST_RESIDUAL,
+            "Residual connections start at the third layer. Add layers, or use --no-residual.",
+        ),
+        (
+            copies and widths[-d.decoder_layers :] != [d.width] * d.decoder_layers,
+            "Each decoder layer copies the state of an encoder layer of its width, and there are too few. "
+            "Use --bridge tanh.",
+        ),
+    ]
 
 
 def build(design: Design, sizes: Sizes) -> Network:

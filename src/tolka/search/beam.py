@@ -6,14 +6,16 @@ with k translations. Greedy decoding is a beam of one. Sampling and constraints 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from tolka.kernels.compiling import kernel
 from tolka.kernels.sequences import Sequences
 from tolka.models.base import Model, Prediction, Room
+from tolka.search.loops import looping_tokens
 from tolka.settings import SearchSettings
 
 
@@ -65,22 +67,44 @@ class Chooser(Protocol):
     def __call__(self, prediction: Prediction, beams: Beams, banned: Tensor) -> Choice: ...
 
 
-def likeliest(prediction: Prediction, beams: Beams, banned: Tensor) -> Choice:
-    """Each sentence's best continuations. No row needs to offer more than the beam can hold."""
-    log_probability, token = (part.cpu().numpy() for part in prediction.best(int(beams.places.max()), banned))
-    count = token.shape[1]
-    sentences, first, group = np.unique(beams.sentence, return_index=True, return_inverse=True)
-    rank = np.arange(len(group)) - first[group]
-    costs = np.full((len(sentences), rank.max() + 1, count), np.inf)
-    costs[group, rank] = -(beams.total[:, None] + log_probability)
-    costs = costs.reshape(len(sentences), -1)
-    order = costs.argsort(1, kind="stable")[:, : beams.places.max()]
-    group, place = np.nonzero(np.arange(order.shape[1]) < beams.places[sentences, None])
-    picked = order[group, place]
-    possible = costs[group, picked] < np.inf
-    rank, offer = np.divmod(picked[possible], count)
-    parent = first[group[possible]] + rank
-    return Choice(parent, token[parent, offer], log_probability[parent, offer])
+def likeliest(
+    prediction: Prediction, beams: Beams, banned: Tensor, may_loop: np.ndarray, margin: float = np.inf
+) -> Choice:
+    """Each sentence's best continuations, less any that trail by over `margin` or complete a forbidden loop."""
+    looping = looping_tokens(beams.tokens, may_loop[beams.sentence])
+    count = int(beams.places.max()) + int(looping.max() >= 0)  # no row needs to offer more than the beam can hold
+    log_probability, token = (part.cpu().numpy() for part in prediction.best(count, banned))
+    return Choice(*_merge(log_probability, token, looping, beams.sentence, beams.total, beams.places, margin))
+
+
+@kernel
+def _merge(
+    log_probability: Any, token: Any, looping: Any, sentence: Any, total: Any, places: Any, margin: float
+) -> Any:
+    """Each row's offers come best first, so a sentence's next best is always at the head of one of its rows."""
+    parents, offers, heads = (
+        np.empty(places.sum(), np.int64),
+        np.empty(places.sum(), np.int64),
+        np.zeros(len(total), np.int64),
+    )
+    first = taken = 0
+    while first < len(total):
+        last, floor = first, -np.inf
+        while last < len(total) and sentence[last] == sentence[first]:
+            last += 1
+        for _ in range(places[sentence[first]]):
+            best, winner = floor, -1
+            for row in range(first, last):
+                if heads[row] < token.shape[1] and token[row, heads[row]] == looping[row]:
+                    heads[row] += 1
+                if heads[row] < token.shape[1] and total[row] + log_probability[row, heads[row]] > best:
+                    best, winner = total[row] + log_probability[row, heads[row]], row
+            if winner >= 0:
+                parents[taken], offers[taken] = winner, winner * token.shape[1] + heads[winner]
+                heads[winner] += 1
+                taken, floor = taken + 1, max(floor, best - margin)
+        first = last
+    return parents[:taken], token.ravel()[offers[:taken]], log_probability.ravel()[offers[:taken]]
 
 
 def length_penalty(length: int | np.ndarray, settings: SearchSettings) -> float | np.ndarray:
@@ -94,7 +118,7 @@ def search(
     limits: Sequence[int],
     alphabet: Alphabet,
     settings: SearchSettings,
-    choose: Chooser = likeliest,
+    choose: Chooser,
     align: bool = False,
     shortest: int = 1,
     trace: list[list[Candidate]] | None = None,
@@ -132,7 +156,10 @@ def search(
             np.maximum.at(best, sentence[done & ended], score[ended[done]])
         if settings.n_best == 1:
             # Totals only fall, so the most that a hypothesis can hope for is its total spread over a longer length.
-            done |= total / length_penalty(np.minimum(limit[sentence], hoped_length(length)), settings) < best[sentence]
+            hoped = (
+                np.minimum(limit[sentence], length + length // 8 + width // 2) if settings.prunes else limit[sentence]
+            )
+            done |= total / length_penalty(hoped, settings) < best[sentence]
         live, places = np.flatnonzero(~done), beams.places - np.bincount(sentence[done], minlength=count)
         if not len(live):
             break
@@ -140,11 +167,6 @@ def search(
         beams = Beams(sentence[live], total[live], np.column_stack([beams.tokens[parent], tokens]), places)
         history.keep(live)
     return history.hypotheses(count, settings.n_best)
-
-
-def hoped_length(length: int) -> int:
-    """How long a hypothesis is assumed able to grow at no further cost. The exact bound is its limit."""
-    return length + 2 + length // 8
 
 
 class _History:

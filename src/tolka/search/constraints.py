@@ -96,7 +96,11 @@ class Constrained:
         if demands.no_repeats:  # no token three times running, and no three tokens in the same order twice
             free[[prefix[i + 2] for i in range(len(prefix) - 2) if prefix[i : i + 2] == prefix[-2:]]] = -np.inf
             free[prefix[-1:] if prefix[-1:] == prefix[-2:-1] else []] = -np.inf
-        likely = [] if hurried else np.argpartition(-free, min(count, len(free) - 1))[:count].tolist()
+        likely = (
+            []
+            if hurried or (wants_to_end and before.waiting)
+            else np.argpartition(-free, min(count, len(free) - 1))[:count].tolist()
+        )
         moves = {token: Progress(before.waiting) for token in likely if free[token] > -np.inf}
         for index in reversed(before.waiting):
             (first, *rest), source = demands.phrases[index]

@@ -1,5 +1,6 @@
 """A model as it is kept: its network, its vocabulary and its description."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ class Description(Settings):
     design: Design
     source_language: str | None = None
     targets: dict[str, list[int]] = {}  # each target language, with the tokens before the source that ask for it
-    longest_source: Count = 200  # tokens; a longer sentence is translated in pieces
+    longest_source: Count = 160  # tokens; a longer sentence is translated in pieces
     length_ratio: Positive = 2.0  # a translation has at most this many tokens for each source token, and a few more
     safeguards: bool = True  # False for tasks whose input must reach the model whole and unchanged
     training: dict[str, Any] = {}  # a record of the run; nothing depends on it
@@ -62,7 +63,7 @@ def network_for(design: Design, vocabulary: Vocabulary) -> Network:
     )
 
 
-def assemble(description: Description, vocabulary: Vocabulary, weights: dict[str, Tensor]) -> Bundle:
+def assemble(description: Description, vocabulary: Vocabulary, weights: Mapping[str, Tensor]) -> Bundle:
     """Raises ValueError unless the weights are exactly those that the description calls for."""
     network = network_for(description.design, vocabulary)
     parameters = dict(network.named_parameters())

@@ -35,7 +35,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str,
 
 def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
     listing: dict[str, object] = {"start": vocabulary.start}
-    files = {}
+    files: dict[str, bytes] = {}
     for side, lexicon in ("source", vocabulary.source), ("target", vocabulary.target):
         if side == "source" or lexicon != vocabulary.source:
             listing[side] = {"sentencepiece": bool(lexicon.model), "pieces": lexicon.pieces}

@@ -115,7 +115,7 @@ def _t5(
         epsilon=config.get("layer_norm_epsilon", 1e-6),
         scale_embeddings=False,
         scale_scores=False,
-        scale_output=config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)),
+        scale_output=bool(config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))),
         distance_buckets=config.get("relative_attention_num_buckets", 32),
         max_distance=config.get("relative_attention_max_distance", 128),
         dropout=config.get("dropout_rate", 0.1),
@@ -212,7 +212,7 @@ def _marian(
 
     source, target = (language_code(tokenizer.get(f"{side}_lang") or "") for side in ("source", "target"))
     tags = {piece[2:-2]: [index] for piece, index in lexicons[0].ids.items() if re.fullmatch(">>.+<<", piece)}
-    longest = min(200, config.get("max_position_embeddings", 512) // 2)
+    longest = min(160, config.get("max_position_embeddings", 512) // 2)
     description = Description(
         design=design,
         source_language=source,

@@ -69,8 +69,8 @@ def read_checkpoint(output: Path, identity: dict[str, Any], overwrite: bool) -> 
         ):
             record, tensors = (
                 json.loads(file.metadata()["tolka"]),
-                {name: file.get_tensor(name) for name in file.keys()},
-            )  # noqa: SIM118
+                {name: file.get_tensor(name) for name in file.offset_keys()},
+            )
             folder.check_format(record["format"], path)
             if changed := sorted(
                 name for name in identity | record["identity"] if identity.get(name) != record["identity"].get(name)

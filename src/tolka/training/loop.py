@@ -76,7 +76,7 @@ class Loop:
         batches, unread = trainer.batches(self.stores.train, at.epoch), 0
         next_save = began + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
         with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
-            task = bar.add_task("", total=1, completed=at.progress, figures="")
+            task = bar.add_task("", total=1, figures="")
             while at.progress < 1:
                 truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
                 trainer.update(
@@ -131,7 +131,8 @@ class Loop:
     def _diverged(self) -> TolkaError:
         rate = self.plan.optimisation.learning_rate
         return TolkaError(
-            f"Training diverged by update {self.at.step}, and no model was saved. Start again with --overwrite and a --learning-rate well below {rate:g}."
+            f"Training diverged by update {self.at.step}, and no model was saved. "
+            f"Start again with --overwrite and a --learning-rate well below {rate:g}."
         )
 
     def _validate(self, quietly: bool) -> None:
@@ -154,7 +155,8 @@ class Loop:
         )
         if not quietly:
             log.info(
-                f"{at.progress:4.0%}  update {at.step:,}  loss {self._loss:.2f}  validation {loss:.2f}  {speed:,.0f} tokens/s"
+                f"{at.progress:4.0%}  update {at.step:,}  loss {self._loss:.2f}  validation {loss:.2f}  "
+                f"{speed:,.0f} tokens/s"
             )
         if self.trainer.team.leads:
             write_bytes(self.output / METRICS, "".join(json.dumps(entry) + "\n" for entry in at.history).encode())

@@ -16,6 +16,7 @@ from tolka.settings import Optimisation
 
 MOMENTUM, BETAS = 0.95, (0.9, 0.98)
 QUINTIC, ITERATIONS = (3.4445, -4.7750, 2.0315), 5  # Jordan et al. 2024
+WIDEST_WHOLE, BLOCK = 384, 128  # on a CPU, a wider matrix would cost too much, and is orthogonalised in blocks of rows
 CPU_CHUNK = 1 << 18  # elements in one job: few enough to stay in the cache between its passes
 
 
@@ -66,7 +67,10 @@ class Optimiser:
             for at in range(low, end, chunk)
         ]
         for shape, group in shapes.items():
-            end, size = start + len(group) * shape.numel(), max(chunk // shape.numel(), 1) * shape.numel()
+            end = start + len(group) * shape.numel()
+            if device.type == "cpu" and min(shape) > WIDEST_WHOLE:
+                shape = torch.Size([max(rows for rows in range(1, BLOCK + 1) if shape[0] % rows == 0), shape[1]])
+            size = max(chunk // shape.numel(), 1) * shape.numel()
             self.jobs += [partial(self._muon, slice(at, min(at + size, end)), shape) for at in range(start, end, size)]
             start = end
         self.jobs += adam  # the short jobs last, so that the cores finish together
@@ -93,9 +97,20 @@ class Optimiser:
 
     def _adam(self, part: slice, decay: float, gradients: Sequence[Tensor]) -> None:
         torch._fused_adamw_(
-            [self.master[part]], [self._sum(gradients, part)], [self.first[part]], [self.second[part]], [], [self.steps],
-            lr=self.rate if self.rate.is_cuda else self.rate.item(), beta1=BETAS[0], beta2=BETAS[1], weight_decay=decay, eps=1e-5, amsgrad=False, maximize=False,
-        )  # fmt: skip
+            [self.master[part]],
+            [self._sum(gradients, part)],
+            [self.first[part]],
+            [self.second[part]],
+            [],
+            [self.steps],
+            lr=self.rate if self.rate.is_cuda else self.rate.item(),
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=decay,
+            eps=1e-5,
+            amsgrad=False,
+            maximize=False,
+        )
         self.weights[part].copy_(self.master[part])
 
     def _muon(self, part: slice, shape: torch.Size, gradients: Sequence[Tensor]) -> None:

@@ -49,7 +49,8 @@ class Plan(Settings):
         limits = [f"{value:,g} {unit}" for unit in ("minutes", "epochs", "steps") if (value := getattr(self, unit))]
         return (
             f"Training for {' or '.join(limits)}{', whichever is shorter' * (len(limits) > 1)}: "
-            f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}, dropout {design.dropout:g}, "
+            f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}, "
+            f"dropout {design.dropout:g}, "
             f"batches of {learning.batch_tokens:,} tokens, rate {learning.learning_rate:.2g}"
         )
 
@@ -102,7 +103,8 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
     corpus = size / BYTES_PER_TOKEN
     # The vocabulary depends on the corpus alone, so that models of one corpus can form an ensemble.
     vocabulary = start.sizes.target if start else int(min(9 * corpus**0.5, 232 * corpus**0.25, 32_000)) // 64 * 64
-    chosen = {"tokens": "subword", "vocabulary": max(vocabulary, 256)} | preset(settings.arch, settings.size)
+    chosen: dict[str, Any] = {"tokens": "subword", "vocabulary": max(vocabulary, 256)}
+    chosen |= preset(settings.arch, settings.size)
     if settings.tokens == "word" and settings.size == "auto":
         chosen["vocabulary"] *= 2
     if settings.tokens == "char":

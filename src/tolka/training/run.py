@@ -109,13 +109,15 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
     network, start = assemble(description, vocabulary, weights).network, None
     if text.pairs < SMALL_CORPUS and request.init is None:
         log.warning(
-            f"The corpus is very small. With {text.pairs:,} pairs, expect good translations only of sentences much like them."
+            f"The corpus is very small. With {text.pairs:,} pairs, "
+            "expect good translations only of sentences much like them."
         )
     log.info(plan.describe())
     log.info(
-        f"{sum(weight.numel() for weight in weights.values()):,} parameters and {len(vocabulary.target.pieces):,} target pieces; "
-        f"{len(stores.train):,} pairs, and {len(stores.valid):,} for validation; {str(dtype).removeprefix('torch.')} on "
-        + (f"{cores} cores" if device.type == "cpu" else str(device))
+        f"{sum(weight.numel() for weight in weights.values()):,} parameters and {len(vocabulary.target.pieces):,} "
+        "target pieces; "
+        f"{len(stores.train):,} pairs, and {len(stores.valid):,} for validation; "
+        f"{str(dtype).removeprefix('torch.')} on " + (f"{cores} cores" if device.type == "cpu" else str(device))
     )
     deadline = None
     if plan.minutes:  # compile the translating kernels now, so that their time does not fall after the deadline

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -127,10 +128,10 @@ class Trainer:
                 else:
                     self._replay(
                         (source.grid.shape, part > first),
-                        lambda *batch: self._backward(lane, part > first, *batch),
+                        partial(self._backward, lane, part > first),
                         source,
                         target,
-                    )  # noqa: B023
+                    )
 
         self._map(run_lane, range(self.lanes))
         gradients = self.gradients

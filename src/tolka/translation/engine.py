@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from tolka.corpus.batches import bucket, by_length
 from tolka.corpus.vocabulary import Vocabulary
 from tolka.errors import TolkaError
-from tolka.kernels import int8
+from tolka.kernels import crew, int8
 from tolka.kernels.cores import fastest_dtype, find_device, keep_freed_memory, pool, usable_cores
 from tolka.kernels.sequences import Sequences
 from tolka.models.base import Model, Network
@@ -26,6 +25,8 @@ from tolka.settings import Loading, SearchSettings
 Result = TypeVar("Result")
 # Source tokens times beam times width, in one batch: enough rows to pay for reading the weights, in bounded memory.
 BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
+MOST_HELPERS, HELPED_WIDTH = 3, 256  # a lone batch is bound by memory, and a narrow model by Python
+MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
 LOGITS = 1 << 24  # the most that exist at one time when all of them are needed
 
 
@@ -34,6 +35,7 @@ class Job(NamedTuple):
     limit: int
     demands: Demands | None = None
     seed: tuple[int, ...] = ()
+    may_loop: bool = True
 
 
 class Engine:
@@ -67,14 +69,20 @@ class Engine:
         self.alphabet = Alphabet(
             vocabulary.start, vocabulary.target.end, torch.tensor(vocabulary.banned(), device=self.device)
         )
-        self._together = pool(1, self.cores)
-        self._apart = pool(self.cores) if self.cores > 1 else self._together
+        self._pool = pool(self.cores)
+        self._wide_pool = pool(1, self.cores) if self.cores > 1 and not quantised else self._pool
+        self._helpers = min(self.cores - 1, MOST_HELPERS) if quantised and self.width >= HELPED_WIDTH else 0
         keep_freed_memory()
 
     def _map(self, work: Callable[[Any], Result], batches: Sequence[Any]) -> Iterator[Result]:
-        """A batch for each core, or all the cores for a lone batch."""
-        executor: ThreadPoolExecutor = self._together if len(batches) == 1 else self._apart
-        return executor.map(torch.inference_mode()(work), batches)
+        """A batch for each core, or several cores for a lone batch."""
+        lone = len(batches) == 1
+
+        def run(batch: Any) -> Result:
+            with torch.inference_mode(), crew.helped(self._pool, self._helpers * lone, int8.assist):
+                return work(batch)
+
+        return (self._wide_pool if lone else self._pool).map(run, batches)
 
     def _sequences(self, sentences: list[list[int]]) -> Sequences:
         shape = (bucket(len(sentences)), bucket(max(map(len, sentences)))) if self.device.type == "cuda" else None
@@ -106,9 +114,11 @@ class Engine:
         if settings.coverage and not self.model.aligns:
             raise TolkaError("--coverage is measured on attention, and this model has none. Leave it out.")
 
+        margin = MARGIN * settings.beam if settings.prunes and trace is None else math.inf
+
         def run(batch: np.ndarray) -> list[list[Hypothesis]]:
-            sources, limits, demands, seeds = zip(*(jobs[index] for index in batch), strict=True)
-            choose: Chooser = likeliest
+            sources, limits, demands, seeds, may_loop = zip(*(jobs[index] for index in batch), strict=True)
+            choose: Chooser = functools.partial(likeliest, may_loop=np.array(may_loop), margin=margin)
             if demands[0]:
                 choose = Constrained(demands, self.alphabet.end, self._joins_word)
             elif settings.sample:

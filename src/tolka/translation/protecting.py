@@ -32,7 +32,8 @@ ITEM = regex.compile(
         (?<![a-zA-Z])(?i:[a-z]{{2,12}}://|www\.|mailto:)(?:{_IN_LINK}|\({_IN_LINK}{{0,200}}+\))+(?<![.,;:!?'’\]])
       | (?<![\w.+-])[\w.+-]{{1,64}}+@[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+)+
       | (?<![\w.@-])(?:[a-z0-9-]{{1,63}}+\.){{1,6}}(?:com|org|net|edu|gov|io)\b(?:/{_IN_LINK}*(?<![.,;:!?'’\]]))?
-      | [$%\#]?{_braces(5)} | (?<!\d){PRINTF} | (?<![\d%])%\d{{1,2}}(?![\d$]) | (?<![A-Za-z0-9])\$[A-Za-z_][A-Za-z0-9_]* | \ufffc
+      | [$%\#]?{_braces(5)} | (?<!\d){PRINTF} | (?<![\d%])%\d{{1,2}}(?![\d$])
+      | (?<![A-Za-z0-9])\$[A-Za-z_][A-Za-z0-9_]* | \ufffc
     )|(?P<mark>
         %% | </?[A-Za-z][\w:.-]*+(?:\s[^<>]{{0,500}}+)?/?>
       | (?:(?=[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]|[0-9\#*]\ufe0f?\u20e3)\X)+
@@ -60,10 +61,10 @@ class Protector:
         return "".join(letter.translate(PLAIN) if self.lacks(letter) else letter for letter in letters)
 
     def items(self, text: str, terms: list[Item]) -> list[Item]:
-        """In order, and without overlaps. Links and placeholders come before glossary terms, and those before the rest."""
+        """In order. Of two that overlap, a link or placeholder wins over a glossary term, and that over the rest."""
         found: list[Item] = []
         if _MAY_HOLD_ITEMS.search(text):
-            found = [Item(*match.span(), match.lastgroup, match[0]) for match in ITEM.finditer(text)]  # type: ignore[arg-type]
+            found = [Item(match.start(), match.end(), match.lastgroup, match[0]) for match in ITEM.finditer(text)]
         numbers = [item for item in found if item.kind == "number" and sum(map(str.isdecimal, item.text)) >= 3]
         foreign = [] if self._known.issuperset(text) else self._foreign(text, found)
         if not (found or terms or foreign):

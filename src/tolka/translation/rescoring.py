@@ -41,7 +41,8 @@ def read_n_best(path: Path, sentences: int) -> Iterator[Entry]:
             ) from None
         if not 0 <= entry.sentence < sentences:
             raise TolkaError(
-                f"{path}, line {number}: the source has no sentence {entry.sentence}; its {sentences} are numbered from 0."
+                f"{path}, line {number}: the source has no sentence {entry.sentence}; "
+                f"its {sentences} are numbered from 0."
             )
         if entry.sentence < last:
             raise TolkaError(

@@ -14,10 +14,11 @@ from tolka.settings import Loading, SearchSettings
 from tolka.storage.bundle import Bundle
 from tolka.translation.engine import Engine
 from tolka.translation.glossary import Glossary
+from tolka.translation.masking import Context
 from tolka.translation.pieces import UNSPACED
 from tolka.translation.protecting import Protector
 from tolka.translation.result import Token, Translation
-from tolka.translation.sentence import Context, Sentence
+from tolka.translation.sentence import Sentence
 from tolka.translation.splitting import sentences
 
 LONGEST_WHOLE = 1000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
@@ -38,7 +39,8 @@ class Translator:
         for other in bundles[1:]:
             if other.vocabulary != self.vocabulary:
                 raise TolkaError(
-                    "An ensemble's models must share a vocabulary. Train them on the same pairs with the same --tokens and --vocabulary."
+                    "An ensemble's models must share a vocabulary. "
+                    "Train them on the same pairs with the same --tokens and --vocabulary."
                 )
             if (
                 other.description.targets
@@ -59,7 +61,7 @@ class Translator:
         return list(self.description.targets)
 
     @overload
-    def translate(self, texts: str, to: str | None = None, **options: Any) -> str: ...  # type: ignore[overload-overlap]
+    def translate(self, texts: str, to: str | None = None, **options: Any) -> str: ...
     @overload
     def translate(self, texts: Iterable[str], to: str | None = None, **options: Any) -> list[str]: ...
     def translate(self, texts: str | Iterable[str], to: str | None = None, **options: Any) -> str | list[str]:
@@ -97,7 +99,9 @@ class Translator:
             parts = [
                 self._sentences(text, context, terms, first + len(results) + index) for index, text in enumerate(window)
             ]
-            self._search([sentence for part in parts for sentence in part if sentence.has_words], settings, progress)
+            self._search(
+                [sentence for part in parts for sentence in part if sentence.masked.has_words], settings, progress
+            )
             results += [_joined(text, part, settings.n_best) for text, part in zip(window, parts, strict=True)]
         return results
 
@@ -121,7 +125,7 @@ class Translator:
     def trace(self, text: str, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
         """Search one sentence with no safeguards: the best hypothesis, and every candidate weighed at each step."""
         sentence = Sentence(text, (0, len(text)), [], self._context(to, True)._replace(safeguards=False), ())
-        _bounded(sentence.source)
+        _bounded(sentence.masked.tokens)
         steps: list[list[Candidate]] = []
         return self.engine.search([sentence.job()], SearchSettings.checked(search), align=True, trace=steps)[0][
             0
@@ -134,7 +138,7 @@ class Translator:
     def _sentences(self, text: str, context: Context, glossary: Glossary | None, number: int) -> list[Sentence]:
         if not context.safeguards:
             whole = Sentence(text, (0, len(text)), glossary.find(text) if glossary else [], context, (number,))
-            return [whole] if text.strip() and _bounded(whole.source) else []
+            return [whole] if text.strip() and _bounded(whole.masked.tokens) else []
         found: list[Sentence] = []
         for match in _LINE.finditer(text):
             line, offset = match[0], match.start()
@@ -173,7 +177,8 @@ class Translator:
 def _bounded(tokens: list[int]) -> list[int]:
     if len(tokens) > LONGEST_WHOLE:
         raise TolkaError(
-            f"A text has {len(tokens):,} tokens, and {LONGEST_WHOLE:,} is the most that go through the model whole. Split it."
+            f"A text has {len(tokens):,} tokens, "
+            f"and {LONGEST_WHOLE:,} is the most that go through the model whole. Split it."
         )
     return tokens
 
@@ -195,7 +200,7 @@ def _windows(texts: Iterable[str]) -> Iterator[list[str]]:
 
 def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
     """The sentences' translations, with the text's own spacing between them; and the next best combinations."""
-    options = [part.results or [part.untranslated()] for part in parts]
+    options = [part.results for part in parts]
     if len(parts) == 1 and most == 1 and parts[0].span == (0, len(text)):
         return options[0][0]
     best: list[tuple[float, Any]] = [(0.0, ())]  # a score, and the choices as a linked list
@@ -211,7 +216,8 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
         while link:
             each, link = link
             chosen.append(each)
-        written, tokens, size, end = [], [], 0, 0
+        written: list[str] = []
+        tokens, size, end = [], 0, 0
         for part, each in zip(parts, reversed(chosen), strict=True):
             gap = text[end : part.span[0]]
             if (
@@ -222,7 +228,9 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
             ):
                 gap = " "  # the source's script does without spaces, and the target's does not
             size += len(gap)
-            tokens += [Token((size + span[0], size + span[1]), *rest) for span, *rest in each.tokens]  # type: ignore[arg-type]
+            tokens += [
+                Token((size + start, size + stop), source, value) for (start, stop), source, value in each.tokens
+            ]
             written += [gap, each.text]
             size, end = size + len(each.text), part.span[1]
         whole = "".join(written) + text[end:]

@@ -1,0 +1,31 @@
+"""Models and checkpoints written in format 1 must open, whole, in every later release. Never regenerate the fixture."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tolka
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
+EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_gives_the_same_output(name):
+    (result,) = tolka.load(FIXTURE / name, precision="float32").translations(["Ez dut ura nahi."])
+    assert (result.text, result.score) == (
+        EXPECTED[name]["translation"],
+        pytest.approx(EXPECTED[name]["score"], abs=1e-3),
+    )
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_checkpoint_is_continued(name, tmp_path, caplog):
+    folder = shutil.copytree(FIXTURE / name, tmp_path / name)
+    with caplog.at_level("INFO", "tolka"):
+        tolka.train(FIXTURE / "generated-pairs.tsv", output=folder, threads=1, **EXPECTED[name]["settings"])
+    assert "Continuing from update 190" in caplog.text
+    *_, before, after = (json.loads(line)["valid_loss"] for line in (folder / "metrics.jsonl").read_text().splitlines())
+    assert after == pytest.approx(before, rel=0.05)

@@ -2,6 +2,7 @@ import pytest
 from documents.stand_ins import backwards, hostile, upper
 from lxml import etree
 
+from tolka.documents import translate_document
 from tolka.errors import TolkaError
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
@@ -81,3 +82,13 @@ def test_outside_entities_are_never_read(translated, tmp_path):
 def test_refusals(translated, document, message):
     with pytest.raises(TolkaError, match=message):
         translated(".xlf", document, upper)
+
+
+@pytest.mark.parametrize(("language", "forms"), [("ja", "P"), ("de", "SP"), ("ru", "SPP"), ("ar", "PSPPPP")])
+def test_plural_groups_follow_the_target_language(tmp_path, language, forms):
+    units = "".join(f'<trans-unit id="n[{i}]"><source>{text} %d</source></trans-unit>' for i, text in enumerate("sp"))
+    (tmp_path / "in.xlf").write_text(version_1(f'<group restype="x-gettext-plurals">{units}</group>'))
+    translate_document(tmp_path / "in.xlf", tmp_path / "out.xlf", upper, language)
+    targets = list(etree.parse(tmp_path / "out.xlf").iter("{*}target"))
+    assert "".join(target.text[0] for target in targets) == forms
+    assert [target.getparent().get("id") for target in targets] == [f"n[{form}]" for form in range(len(forms))]

@@ -14,10 +14,10 @@ EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_model_gives_the_same_output(name):
-    (result,) = tolka.load(FIXTURE / name, precision="float32").translations(["Ez dut ura nahi."])
-    assert (result.text, result.score) == (
-        EXPECTED[name]["translation"],
-        pytest.approx(EXPECTED[name]["score"], abs=1e-3),
+    translator, expected = tolka.load(FIXTURE / name, precision="float32"), EXPECTED[name]
+    assert translator.translate("Ez dut ura nahi.", beam=1) == expected["translation"]
+    assert translator.score([("Ez dut ura nahi.", "I do not want water.")])[0] == pytest.approx(
+        expected["score"], abs=1e-3
     )
 
 

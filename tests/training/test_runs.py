@@ -32,6 +32,18 @@ TINY = {
     "threads": 1,
 }
 SAVING_OFTEN = "from tolka.training import loop; loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0; import tolka.__main__"
+DYING_ONCE = """
+import os
+from tolka.training import loop, trainer
+loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0
+update = trainer.Trainer.update
+def dying(self, store, pairs, step, *rest):
+    if (step, self.team.rank, os.environ.get("DIE")) == (7, 1, "yes"):
+        os._exit(1)
+    update(self, store, pairs, step, *rest)
+trainer.Trainer.update = dying
+import tolka.__main__
+"""
 
 
 def options(**settings):
@@ -131,7 +143,7 @@ def test_overfitting_stops_early_with_the_best_weights(cli, tmp_path):
     assert json.loads((tmp_path / "m" / "tolka.json").read_text())["training"]["step"] < 800
 
 
-def test_two_processes_match_one_with_the_doubled_batch(phrasebook_file, tmp_path):
+def test_two_processes_survive_a_death_and_match_one_with_the_doubled_batch(phrasebook_file, tmp_path):
     settings = {"steps": 12, "dropout": 0, "optimiser": "adamw"}
     launch = [
         sys.executable,
@@ -143,13 +155,13 @@ def test_two_processes_match_one_with_the_doubled_batch(phrasebook_file, tmp_pat
         "--local-addr=127.0.0.1",
     ]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    done = subprocess.run(
-        [*launch, "-m", "tolka", "train", phrasebook_file, "-o", tmp_path / "two", *options(**settings)],
-        env=loopback,
-        capture_output=True,
-        text=True,
-        timeout=200,
+    (tmp_path / "worker.py").write_text(DYING_ONCE)
+    command = [*launch, tmp_path / "worker.py", "train", phrasebook_file, "-o", tmp_path / "two", *options(**settings)]
+    died, done = (
+        subprocess.run(command, env=loopback | {"DIE": die}, capture_output=True, text=True, timeout=200)
+        for die in ("yes", "no")
     )
+    assert died.returncode != 0 and "Continuing from update 7" in done.stderr
     assert done.returncode == 0 and done.stderr.count("Validation BLEU") == 1, done.stderr
     tolka.train(phrasebook_file, output=tmp_path / "one", **TINY | settings | {"batch_tokens": 512})
     tolka.train(phrasebook_file, output=tmp_path / "parts", **TINY | settings | {"batch_tokens": 512, "accumulate": 2})

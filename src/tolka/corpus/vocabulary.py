@@ -48,15 +48,23 @@ class Lexicon:
 
     def encode_all(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
         normal = [unicodedata.normalize("NFC", text) for text in texts]
+        kind = int if self._has_cutters_ids else str
         if not self.model:
-            cut = list(map(split_words, normal))
-        elif threads > 1:
-            cut = self._cutter.encode(normal, return_type=str, num_threads=threads)
+            cut: list[Any] = list(map(split_words, normal))
+        elif len(normal) == 1:
+            cut = [self._cutter.encode(normal[0], return_type=kind)]
         else:
-            cut = [self._cutter.encode(text, return_type=str) for text in normal]
-        # Ids are looked up by piece, since Marian's differ from SentencePiece's.
-        find, unknown, end = self.ids.get, self.unknown, [self.end]
-        return [[find(piece, unknown) for piece in pieces] + end for pieces in cut]
+            cut = self._cutter.encode(normal, return_type=kind, num_threads=threads)
+        for pieces in cut:
+            if kind is str:
+                pieces[:] = [self.ids.get(piece, self.unknown) for piece in pieces]
+            pieces.append(self.end)
+        return cut
+
+    @cached_property
+    def _has_cutters_ids(self) -> bool:
+        """Marian numbers the pieces in its own way."""
+        return self.model is not None and (own := pieces_of(self.model)) == self.pieces[: len(own)]
 
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(map(self.surfaces.__getitem__, ids)).strip(" ")

@@ -5,15 +5,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from babel import UnknownLocaleError
-from babel.messages.plurals import get_plural
-from translate.lang.data import get_language
 from translate.storage.poparser import PoParseState, parse_units
 from translate.storage.pypo import pofile, pounit
 
 from tolka.documents.directives import FormatString
 from tolka.documents.messages import needs_relabelling
 from tolka.documents.passage import Document, Refused
+from tolka.documents.plurals import rule_of, singular_form
 from tolka.documents.textfile import TextFile
 
 _CHARSET = r'(?im)(?<=^"Content-Type:)[^"\n]*charset=(?!utf-8)([\w-]+)'
@@ -75,19 +73,8 @@ def _complete_header(catalogue: pofile, language: str | None, has_translations: 
     # Existing translations were written for the header's rule.
     needs_rule = (relabel and not has_translations) or not all(catalogue.getheaderplural())
     language = catalogue.parseheader().get("Language")
-    if needs_rule and language and (rule := _rule_of(language)):
+    if needs_rule and language and (rule := rule_of(language)):
         catalogue.updateheaderplural(*rule)
-
-
-def _rule_of(language: str) -> tuple[int, str] | None:
-    """The rule customary in gettext catalogues, or else Unicode's, which covers more languages."""
-    if customary := get_language(language):
-        return customary[1:]
-    try:
-        plural = get_plural(language)
-    except (UnknownLocaleError, ValueError):
-        return None
-    return plural.num_plurals, plural.plural_expr
 
 
 def _plural_rule(catalogue: pofile) -> tuple[int, Callable[[int], int]]:
@@ -106,10 +93,7 @@ def _sources(entry: pounit, count: int, form_of: Callable[[int], int]) -> list[F
     if not entry.hasplural():
         return [FormatString(entry.source, flags)]
     singular, plural = (str(form) for form in entry.source.strings[:2])
-    texts = [plural] * count
-    # Russian also uses the form of 1 for 21, where "one file" would be wrong and "%d file" is right.
-    only_one = all(form_of(number) != form_of(1) for number in (2, 11, 21, 101))
-    if count > 1 and form_of(1) < count and (only_one or re.search(r"[%{]", singular)):
-        texts[form_of(1)] = singular
+    one = singular_form(singular, count, form_of)
+    texts = [singular if form == one else plural for form in range(count)]
     kept = _forms(entry)
     return [None if any(kept[index : index + 1]) else FormatString(text, flags) for index, text in enumerate(texts)]

@@ -1,5 +1,7 @@
 """XLIFF 1.2 and 2.0: empty targets are filled and marked for review."""
 
+import gettext
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
@@ -8,6 +10,7 @@ from lxml import etree
 
 from tolka.documents.messages import message_escape, message_pieces, needs_relabelling
 from tolka.documents.passage import Document, Passage, Piece, Refused, Role
+from tolka.documents.plurals import rule_of, singular_form
 from tolka.documents.xml import XML_SPACE, Element, local_name, parse_xml, write_xml
 
 _XML_LANG = XML_SPACE.replace("space", "lang")
@@ -27,6 +30,9 @@ def read(path: Path, target_language: str | None) -> Document:
     is_2 = version.startswith("2")
     slots: list[tuple[Element, Passage]] = []
     for scope in [root] if is_2 else root.iterchildren("{*}file"):
+        meant: dict[Element, Element] = {}
+        for group in scope.findall(".//{*}group[@restype='x-gettext-plurals']"):
+            meant |= _fit_plurals(group, target_language or scope.get("target-language"))
         units = list(scope.iter("{*}segment" if is_2 else "{*}trans-unit"))
         has_translations = any(map(_is_translated, filter(_is_translatable, units)))
         found = [slot for unit in units if _is_translatable(unit) for slot in _open_slots(unit, is_2)]
@@ -38,7 +44,7 @@ def read(path: Path, target_language: str | None) -> Document:
                     target.set(_XML_LANG, scope.get(attribute))
         if found and is_2 and not scope.get(attribute):
             raise Refused("XLIFF 2 must name its target language. Give --to", root.sourceline)
-        slots += [(slot, list(_pieces(source))) for slot, source in found]
+        slots += [(slot, list(_pieces(meant.get(source, source)))) for slot, source in found]
 
     def save() -> bytes:
         for slot, passage in slots:
@@ -46,6 +52,22 @@ def read(path: Path, target_language: str | None) -> Document:
         return write_xml(root) + b"\n"
 
     return Document([passage for _, passage in slots], save)
+
+
+def _fit_plurals(group: Element, language: str | None) -> dict[Element, Element]:
+    """Give an untranslated group one unit for each of the language's forms, and each source the one that it means."""
+    units, rule = group.findall("{*}trans-unit"), rule_of(language.replace("-", "_")) if language else None
+    if not rule or len(units) < 2 or any(map(_is_translated, units)) or not all(map(_is_translatable, units)):
+        return {}
+    count, (singular, plural) = rule[0], (unit.find("{*}source") for unit in units[:2])
+    for unit in units[count:]:
+        unit.set("translate", "no")
+    for form in range(len(units), count):
+        units[-1].addnext(added := deepcopy(units[-1]))
+        added.set("id", re.sub(r"(\[\d+\])?$", f"[{form}]", added.get("id", ""), count=1))
+        units.append(added)
+    one = singular_form(_text(singular), count, gettext.c2py(rule[1]))
+    return {unit.find("{*}source"): singular if form == one else plural for form, unit in enumerate(units)}
 
 
 def _is_translatable(unit: Element) -> bool:

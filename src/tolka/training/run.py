@@ -72,7 +72,9 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
     settings, dtype = request.settings, fastest_dtype(device)
     cores = usable_cores(settings.threads)
     start = None if request.init is None else open_model(request.init)
-    language, prefix = start.tuned_target(text.languages[1]) if start else (text.languages[1], [])
+    language, prefix = text.languages[1], list[int]()
+    if start and (language or not request.languages[1]):  # a --to that names only a column asks for a new task
+        language, prefix = start.tuned_target(language)
     stated = {name: value for name, value in settings.given().items() if name not in Machine.model_fields}
     identity = {"data": text.digest, "init": request.init and str(request.init), **stated}
 

@@ -59,7 +59,8 @@ def save_random_marian(folder: str | Path, text: list[str]) -> None:
 
 
 def forced_search(translator: Translator, sources: list[list[int]]) -> list[list[int]]:
+    """Unpruned, since random weights favour one token so much that pruning would leave a beam of one."""
     found = translator.engine.search(
-        [Job(source, FORCED_LENGTH) for source in sources], SearchSettings(beam=4), shortest=FORCED_LENGTH
+        [Job(source, FORCED_LENGTH) for source in sources], SearchSettings(beam=4, prune=False), shortest=FORCED_LENGTH
     )
     return [hypotheses[0].tokens for hypotheses in found]

@@ -1,5 +1,6 @@
 """What the safeguards save and cost on newstest2014 English to German with t5-small, and a long document's speed."""
 
+import gc
 import re
 import time
 from collections import Counter
@@ -27,6 +28,7 @@ TERMS = {
 
 
 def timed(work):
+    gc.collect()
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 

@@ -3,6 +3,7 @@
 The peer is timed in each of several layouts and its best counts. tolka runs on its defaults, safeguards and all.
 """
 
+import gc
 import json
 import subprocess
 import sys
@@ -32,6 +33,7 @@ Translate = Callable[..., list[str]]
 
 def timed(translate: Translate, lines: list[str]) -> tuple[float, list[str]]:
     translate(lines[:4])
+    gc.collect(2 if lines else 0)  # or one engine pays for the garbage of the converters
     start = time.perf_counter()
     out = translate(lines)
     return time.perf_counter() - start, out

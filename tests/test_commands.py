@@ -51,7 +51,7 @@ def test_jsonl_scores_and_rescoring_agree(cli, demo_model, tmp_path):
             f"0 ||| {line.split(' ||| ')[1]} ||| LM0= -1 -2 ||| {rank} ||| more\n" for rank, line in enumerate(n_best)
         )
     )
-    (tmp_path / "pairs.tsv").write_text("Ura nahi dut.\tI want water.\n")
+    (tmp_path / "pairs.tsv").write_text("Ura nahi dut.\tI want water.\n\n")
     forced = float(cli("score", demo_model, tmp_path / "pairs.tsv")[1])
     assert forced == pytest.approx(5 * record["score"], abs=0.02)
     best = cli("rescore", demo_model, source, tmp_path / "list", "--weight", 0.9)[1].splitlines()[0].split(" ||| ")

@@ -196,7 +196,7 @@ class TrainSettings(RecurrentShape, TransformerShape, Optimisation, Machine, Run
 
 class SearchSettings(Settings):
     beam: Annotated[int, Field(gt=0, le=1000)] = 4
-    """Hypotheses kept for each sentence; 1 is greedy decoding."""
+    """Hypotheses kept for each sentence: 4 unless given, and 1 is greedy decoding."""
     n_best: Annotated[int, Field(gt=0, le=1000)] = 1
     """Translations given for each line; the beam widens to match."""
     length_penalty: Literal["length", "gnmt", "none"] = "length"
@@ -224,6 +224,8 @@ class SearchSettings(Settings):
     def _nothing_ignored(self) -> Self:
         if not self.sample and self.model_fields_set & {"temperature", "seed"}:
             raise ValueError("--temperature and --seed apply only with --sample.")
+        if self.length_penalty == "none" and "alpha" in self.model_fields_set:
+            raise ValueError("--alpha is the strength of a length penalty, and --length-penalty is none.")
         if self.sample and "beam" in self.model_fields_set and self.beam > 1:
             raise ValueError("--sample takes the place of the beam. For several samples, use --n-best.")
         return self

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -59,7 +60,7 @@ def test_models_score_alike_in_int8_and_float32(name):
 
 
 @needs_int8
-def test_all_of_this_holds_on_avx2(tmp_path):
+def test_all_of_this_holds_on_avx2():
     """Numba compiles for a processor without VNNI, and oneDNN is held to the same."""
     older = {
         "NUMBA_CPU_NAME": "haswell",
@@ -68,9 +69,10 @@ def test_all_of_this_holds_on_avx2(tmp_path):
     }
     check = "from tolka.kernels import cores, int8; import pytest, sys, torch; assert int8.WEIGHT_LIMIT == 63; "
     check += "assert cores.fastest_dtype(torch.device('cpu')) is torch.float32; sys.exit(pytest.main(sys.argv[1:]))"
-    chosen = "not avx2 and (not models or transformer)"
+    training = str(Path(__file__).parents[1] / "models" / "test_equivalences.py")
+    chosen = "saturate or (close_to and gelu_tanh) or (transformer and (score_alike or (tuned_training and dtype0)))"
     done = subprocess.run(
-        [sys.executable, "-c", check, "-q", __file__, "-k", chosen],
+        [sys.executable, "-c", check, "-q", __file__, training, "-k", chosen],
         env=os.environ | older,
         capture_output=True,
         text=True,

@@ -115,7 +115,7 @@ def test_glossary_terms_appear(any_model):
 
 
 def test_a_glossary_term_lands_in_its_place(t5, tmp_path):
-    (tmp_path / "terms.csv").write_text("de;en\nKläffer;dog\nGrünanlage;park\n", encoding="utf-8")
+    (tmp_path / "terms.csv").write_text("de;en\nKläffer;dog\n;\nGrünanlage;park\n\n", encoding="utf-8")
     result = t5.translate("The dog sleeps in the park.", "de", glossary=tmp_path / "terms.csv")
     assert re.fullmatch(r"D\w+ Kläffer \w+ in der Grünanlage\.", result)
 

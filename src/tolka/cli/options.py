@@ -11,7 +11,9 @@ From = Annotated[
 To = Annotated[str | None, Parameter(name="--to", help="The language to translate to.")]
 With = Annotated[
     tuple[str, ...],
-    Parameter(name="--with", consume_multiple=False, help="Another model, for an ensemble; once for each."),
+    Parameter(
+        name="--with", consume_multiple=False, show_default=False, help="Another model, for an ensemble; once for each."
+    ),
 ]
 FLATTENED = Parameter(name="*", show_default=False)  # each field of a settings class becomes an option
 

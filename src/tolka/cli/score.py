@@ -31,7 +31,8 @@ def score(
     translator = tolka.load(model, *others, **given(loading))
     only = translator.target_languages[0] if len(translator.target_languages) == 1 else None
     corpus = open_corpus(data, source_language or translator.source_language, to or only)
-    pairs = iter(corpus)
+    # Aligned files keep their blank lines, so that the scores align with them too.
+    pairs = (pair for pair in corpus if len(data) > 1 or not pair.is_empty_row)
     while chunk := list(itertools.islice(pairs, 10_000)):
         for value in translator.score([pair[:2] for pair in chunk], corpus.target_language):
             print(f"{value:.4f}")

@@ -16,7 +16,7 @@ def train(
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     source_language: From = None,
     target_language: To = None,
-    valid: Annotated[tuple[Path, ...], Parameter(consume_multiple=False)] = (),
+    valid: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
     init: str | None = None,
     config: Path | None = None,
     overwrite: Annotated[bool, Parameter(negative=())] = False,

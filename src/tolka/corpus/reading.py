@@ -41,6 +41,10 @@ class Pair(NamedTuple):
     file: str
     line: int
 
+    @property
+    def is_empty_row(self) -> bool:
+        return not (self.source or self.target or isinstance(self, RaggedRow))
+
 
 class RaggedRow(Pair):
     """The blank pair that stands for a row with too many cells, in which nobody can tell where the source ends."""

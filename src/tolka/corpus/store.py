@@ -36,6 +36,11 @@ class TokenStore:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def head(self, tokens: int | None) -> Self:
+        """The first pairs, up to about this many target tokens."""
+        count = None if tokens is None else int(self.lengths[:, 1].cumsum().searchsorted(tokens)) + 1
+        return type(self)(self.tokens, self.lengths[:count])
+
     def gather(self, pairs: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of one side of these pairs, end to end, and their lengths."""
         lengths = self.lengths[pairs, side].astype(np.int64)

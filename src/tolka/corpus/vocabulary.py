@@ -1,6 +1,7 @@
 """Text to token ids and back: subwords and characters through SentencePiece, or whole words."""
 
 import io
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import sentencepiece
 
 SPACE = "▁"  # at the start of a piece, stands for the space before it
 END, UNKNOWN, START = "</s>", "<unk>", "<s>"
+CHARACTERS_PER_PIECE = 1000  # of text to learn from; more only takes longer
 MULTIPLE = 64  # vocabularies are filled up to this, for the kernels' vectors
 # A word keeps its combining marks and joiners; anything else goes a grapheme at a time, as do unspaced scripts.
 WORD = regex.compile(
@@ -112,7 +114,9 @@ def learn_vocabulary(
     if tokens == "word":
         source, target = _frequent_words(sides[0], size), _frequent_words(sides[1], target_size or size)
     else:
-        source = target = _pieces(sides[0] + sides[1], tokens, size)
+        lines = sides[0] + sides[1]
+        stride = 1 if tokens == "char" else math.ceil(sum(map(len, lines)) / max(CHARACTERS_PER_PIECE * size, 1 << 22))
+        source = target = _pieces(lines[::stride], tokens, size)
     return Vocabulary(source, target, target.ids[START])
 
 

@@ -96,6 +96,8 @@ def quantise(model: nn.Module) -> None:
         for name, child in parent.named_children()
         if isinstance(child, Linear)
     ]
+    if not places:
+        return
     sizes = [_packed_size(getattr(*place)) for place in places]
     # One large array gets huge pages from NumPy, and so is read faster than many small ones.
     space = np.zeros(sum(sizes) + 64, np.int8)
@@ -103,6 +105,8 @@ def quantise(model: nn.Module) -> None:
     for (parent, name), size in zip(places, sizes, strict=True):
         setattr(parent, name, Int8Linear(getattr(parent, name), space))
         space = space[size:]
+    for weight in model.parameters():  # what is left may be a view that keeps a whole mapped file in memory
+        weight.data = weight.data.clone()
 
 
 _NOTHING = np.empty((0, 0), np.float32)

@@ -136,7 +136,7 @@ class Loop:
         )
 
     def _validate(self, quietly: bool) -> None:
-        at, loss = self.at, self.trainer.validate(self.stores.valid)
+        at, loss = self.at, self.trainer.validate(self.stores.valid.head(self.plan.validation_tokens))
         loss = self.trainer.team.highest(loss)[0]
         if not loss < 1000:
             raise self._diverged()

@@ -43,6 +43,7 @@ class Plan(Settings):
     minutes: float | None = None
     epochs: int | None = None
     steps: int | None = None
+    validation_tokens: int | None = None  # the most that the validations during the run may read
 
     def describe(self) -> str:
         design, learning = self.design, self.optimisation
@@ -174,6 +175,7 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
         tokens=chosen["tokens"],
         vocabulary=chosen["vocabulary"],
         target_vocabulary=chosen.get("target_vocabulary"),
+        validation_tokens=max(round(tokens / 200), 4000),
         **budget,
     )
 

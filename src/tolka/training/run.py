@@ -27,7 +27,7 @@ from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 SMALL_CORPUS = 5000
-CLOSING_SHARE = 0.01  # of --minutes, kept back for saving and for the validation BLEU
+CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
 SAMPLES = 3
 
 
@@ -126,7 +126,9 @@ def _train(request: Request, text: Text, device: torch.device, team: Team) -> tu
         Translator(
             [assemble(description, vocabulary, weights)], Loading(threads=cores, device=settings.device)
         ).translate(text.valid[0][0][:20], beam=1)
-        deadline = request.started + 60 * plan.minutes * (1 - CLOSING_SHARE) - checkpoint.position.seconds
+        deadline = (
+            request.started + 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - checkpoint.position.seconds
+        )
     del weights
     trainer = Trainer(network, plan.optimisation, device, dtype, cores, team, settings.seed)
     loop = Loop(trainer, stores, checkpoint, request.output, request.started, settings.patience)

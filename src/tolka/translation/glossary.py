@@ -41,7 +41,10 @@ class Glossary:
     def read(cls, path: str | PathLike[str], source_language: str | None, target_language: str | None) -> Self:
         """From any file of pairs that training accepts."""
         terms: dict[str, str] = {}
-        for source, target, file, line in open_corpus([Path(path)], source_language, target_language):
+        for pair in open_corpus([Path(path)], source_language, target_language):
+            source, target, file, line = pair
+            if pair.is_empty_row:
+                continue
             if not (source and target):
                 raise TolkaError(f"{file}, line {line}: a glossary row needs one term and one translation.")
             if terms.setdefault(source, target) != target:

@@ -3,6 +3,7 @@
 `all` does everything. `train` and `quality` may run on a GPU, and `speed` times the same models on the CPU.
 """
 
+import gc
 import json
 import tempfile
 import time
@@ -69,10 +70,10 @@ def speed(data: Path, work: Path) -> None:
     for name in PRESETS:
         translator = tolka.load(work / name, device="cpu")
         translator.translate(task.sources[:50])
+        gc.collect()
         start = time.perf_counter()
-        tokens = sum(
-            len(translator.vocabulary.target.encode(line)) for line in translator.translate(task.sources, beam=BEAM)
-        )
+        lines = translator.translate(task.sources, beam=BEAM)
+        tokens = sum(map(len, translator.vocabulary.target.encode_all(lines)))
         translating = tokens / (time.perf_counter() - start)
         described = translator.description
         training = tolka_speed(
@@ -80,7 +81,8 @@ def speed(data: Path, work: Path) -> None:
         )
         parameters = sum(weight.numel() for weight in load_file(work / name / "model.safetensors").values())
         print(
-            f"{name:12} {parameters:>10,} parameters; tokens/s: {training:,.0f} training, "
+            f"{name:12} BLEU {task.scores(lines)['bleu']}, {parameters:,} weights; tokens/s: "
+            f"{training:,.0f} training, "
             f"{translating:,.0f} translating",
             flush=True,
         )

@@ -3,6 +3,7 @@
 Both train briefly first, so that their translations have sensible lengths; speeds are in target tokens a second.
 """
 
+import gc
 import subprocess
 import sys
 import time
@@ -33,6 +34,7 @@ def main(data: Path, work: Path, installed: Path, seconds: float = 40) -> None:
     def tokens(lines: list[str]) -> int:
         return sum(map(len, translator.vocabulary.target.encode_all(lines)))
 
+    gc.collect()
     start = time.perf_counter()
     lines = translator.translate(task.sources, beam=4)
     ours = tokens(lines) / (time.perf_counter() - start)

@@ -102,7 +102,9 @@ def peak_memory(lines: list[str], converted: Path, cutter: Path) -> None:
         print(f"  peak memory of {name}: {int(kilobytes) / 1024:,.0f} MB", flush=True)
 
 
-def main(data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "t5 lone opus ours") -> None:
+def main(
+    data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "beam greedy memory lone opus ours"
+) -> None:
     """`ours` is a Multi30k English-German Transformer, such as first_model.py makes. It gets whole test sets."""
     whole = {name: load_task(data, name) for name in ("multi30k-de", "newstest-de")}
 
@@ -118,8 +120,8 @@ def main(data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "
         Path(hf_hub_download(T5, "spiece.model")),
         tolka.load(T5, threads=THREADS),
     )
-    for name, task in texts(sentences) if "t5" in only else []:
-        for beam in (4, 1):
+    for name, task in texts(sentences):
+        for beam in [4] * ("beam" in only) + [1] * ("greedy" in only):
             translate = partial(t5.translate, to="de", beam=beam)
             layouts = LAYOUTS[:3] if beam > 1 and name == "newstest-de" else LAYOUTS if beam > 1 else TINY_LAYOUTS[:4]
             result = race(
@@ -130,7 +132,7 @@ def main(data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "
             )
             if beam > 1:
                 shortcuts(task, T5, translate, *result)
-        if name == "newstest-de":
+        if name == "newstest-de" and "memory" in only:
             peak_memory(task.sources, converted, cutter)
     for name, task in texts(sentences // 12) if "lone" in only else []:
         theirs = {

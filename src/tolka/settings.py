@@ -28,7 +28,7 @@ class Settings(BaseModel):
         try:
             return cls(**{name.replace("-", "_"): value for name, value in values.items()})
         except ValidationError as error:
-            raise TolkaError(origin + explain(error)) from None
+            raise TolkaError(origin + first_problem(error)) from None
 
     @classmethod
     def from_file(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
@@ -43,7 +43,7 @@ class Settings(BaseModel):
         return self.model_dump(exclude_unset=True)
 
 
-def explain(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":

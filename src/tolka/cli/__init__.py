@@ -13,7 +13,7 @@ from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
 from tolka.errors import TolkaError
-from tolka.settings import explain
+from tolka.settings import first_problem
 
 COMMANDS = ("demo", "corpus", "train", "translate", "evaluate", "score", "rescore", "explain", "report", "serve")
 STARTED = ContextVar[float]("when the command began, since --minutes includes loading PyTorch")
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (TolkaError, CycloptsError) as error:
-        reason = explain(error.__cause__) if isinstance(error.__cause__, ValidationError) else error
+        reason = first_problem(error.__cause__) if isinstance(error.__cause__, ValidationError) else error
         print(f"tolka: {reason}", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader has left, as `head` does; keep Python's last flush quiet

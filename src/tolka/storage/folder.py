@@ -12,7 +12,7 @@ from torch import Tensor
 from tolka.corpus.vocabulary import Lexicon, Vocabulary
 from tolka.errors import TolkaError
 from tolka.files import replacing
-from tolka.settings import explain
+from tolka.settings import first_problem
 from tolka.storage.bundle import FORMAT, Bundle, Description, assemble
 
 DESCRIPTION, WEIGHTS, VOCABULARY, METRICS = "tolka.json", "model.safetensors", "vocabulary.json", "metrics.jsonl"
@@ -77,7 +77,7 @@ def reading(path: Path, remedy: str = "Copy the whole model folder again") -> It
         raise TolkaError(f"{error.filename or path} is missing. {remedy}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as error:
         reason = (
-            explain(error)
+            first_problem(error)
             if isinstance(error, ValidationError)
             else f"no {error}"
             if isinstance(error, KeyError)

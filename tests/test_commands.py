@@ -1,8 +1,10 @@
 import gzip
 import json
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -150,3 +152,20 @@ def test_light_commands_do_not_import_pytorch(phrasebook_file):
     ]
     code = f"import sys, tolka.cli; assert not any(map(tolka.cli.main, {runs})); assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_an_install_with_nowhere_to_keep_kernels_still_works(demo_model, tmp_path):
+    package = shutil.copytree(
+        Path(tolka.__file__).parent, tmp_path / "tolka", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for blocked in [tmp_path / "home", *(folder / "__pycache__" for folder in list(package.glob("**/")))]:
+        blocked.touch()  # a file in a folder's place stops even root
+    places = {
+        "PYTHONPATH": tmp_path,
+        "HOME": tmp_path / "home",
+        "XDG_CACHE_HOME": tmp_path / "home",
+        "NUMBA_CACHE_DIR": "",
+    }
+    command = [sys.executable, "-m", "tolka", "translate", demo_model, "--precision", "float32"]
+    done = subprocess.run(command, input="Ura nahi dut.", env=os.environ | places, capture_output=True, text=True)
+    assert done.stdout == "I want water.\n" and done.stderr.count("Compiling") == 1

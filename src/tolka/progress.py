@@ -18,7 +18,7 @@ from rich.progress import (
 def progress_bar(label: str, *columns: ProgressColumn) -> Progress:
     console = Console(stderr=True)
     shown = (console.is_terminal or console.is_jupyter) and logging.root.manager.disable < logging.WARNING
-    parts: list[str | ProgressColumn] = [BarColumn(), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
+    parts: list[str | ProgressColumn] = [BarColumn(20), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
     return Progress(label, *parts, console=console, disable=not shown, refresh_per_second=2, redirect_stdout=False)
 
 

@@ -19,10 +19,8 @@ def tunable(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype in (torch.float32, torch.bfloat16)
 
 
-def array(tensor: Tensor | None) -> Any:
+def array(tensor: Tensor) -> Any:
     """The same memory as an array. NumPy has no bfloat16, so its bits go as uint16."""
-    if tensor is None:
-        return None
     return (tensor.view(torch.uint16) if tensor.dtype is torch.bfloat16 else tensor).numpy()
 
 

@@ -14,7 +14,7 @@ from tolka.errors import TolkaError
 from tolka.kernels import crew, int8
 from tolka.kernels.cores import fastest_dtype, find_device, keep_freed_memory, pool, usable_cores
 from tolka.kernels.sequences import Sequences
-from tolka.models.base import Model, Network
+from tolka.models.base import Model, Network, Readout
 from tolka.models.ensemble import Ensemble, mix
 from tolka.models.graphed import Graphed
 from tolka.search.beam import Alphabet, Candidate, Chooser, Hypothesis, likeliest, search
@@ -154,8 +154,8 @@ class Engine:
             source, target = (Sequences.of([pairs[index][side] for index in batch]).to(self.device) for side in (0, 1))
             each = []
             for network in self.networks:
-                logits = network.output(network(source, target.shifted(self.alphabet.start)))
-                each.append(logits.log_softmax(1, dtype=torch.float32).gather(1, target.tokens[:, None])[:, 0])
+                readout = Readout(network.output, network(source, target.shifted(self.alphabet.start)))
+                each.append(readout.log_probabilities().gather(1, target.tokens[:, None])[:, 0])
             return np.bincount(target.sentence.cpu(), mix(each).cpu()).tolist()
 
         batches = by_length(

@@ -68,10 +68,7 @@ class Translator:
         """Translate a text, or each of several. The options are those of `translations`."""
         if options.get("n_best", 1) != 1:
             raise TolkaError("translate() gives one text for each input. For n-best lists, call translations().")
-        results = [
-            each.text
-            for each in self.translations([texts] if isinstance(texts, str) else texts, to, tokens=False, **options)
-        ]
+        results = [each.text for each in self.translations(texts, to, tokens=False, **options)]
         return results[0] if isinstance(texts, str) else results
 
     def translations(

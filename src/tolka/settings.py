@@ -141,6 +141,8 @@ class Optimisation(Settings):
     """Decoupled weight decay."""
     label_smoothing: Share = 0.1
     """Share of each label's probability that is spread over the vocabulary."""
+    consistency: Amount = 0.0
+    """Run each batch under two dropout masks, and penalise their disagreement with this weight."""
     optimiser: Literal["muon", "adamw"] = "muon"
     """For the weight matrices; embeddings and vectors always use AdamW."""
     accumulate: Count = 1

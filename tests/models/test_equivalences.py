@@ -5,6 +5,7 @@ import pytest
 import torch
 from tiny import SIZES, VARIATIONS, sentences, tiny_network
 
+from tolka.kernels.linear import Linear
 from tolka.kernels.loss import IGNORED, summed_loss
 from tolka.kernels.sequences import Sequences
 from tolka.models.base import Room
@@ -63,6 +64,26 @@ def test_tuned_training_equals_plain(name, dtype, tolerance):
     loss, tuned = loss_and_gradients(network.to(dtype), with_spare_rows)
     assert loss == pytest.approx(plain_loss, rel=tolerance / 10)
     assert (tuned - plain).norm() < tolerance * plain.norm()
+
+
+@pytest.mark.parametrize("size", [37, 128])
+def test_the_tuned_consistency_loss_equals_the_plain(size):
+    torch.manual_seed(0)
+    output, x = Linear(16, size, True), torch.randn(600, 16)
+    torch.nn.init.normal_(output.weight, std=0.5)
+    labels = torch.randint(IGNORED, size, (300,)).repeat_interleave(2)
+
+    def measured(dtype, consistency, rows=x):
+        layer, rows = copy.deepcopy(output).to(dtype), rows.to(dtype, copy=True).requires_grad_()
+        loss = summed_loss(layer, rows, labels, 0.1, consistency)
+        return [part.float() for part in (loss, *torch.autograd.grad(loss, [rows, *layer.parameters()]))]
+
+    torch.testing.assert_close(measured(torch.float32, 1.5), measured(torch.float64, 1.5), atol=1e-3, rtol=1e-4)
+    assert measured(torch.float32, 1.5)[0] > measured(torch.float32, 0.0)[0]
+    agreeing = x[::2].repeat_interleave(2, 0)
+    torch.testing.assert_close(
+        measured(torch.float32, 1.5, agreeing), measured(torch.float32, 0.0, agreeing), atol=1e-3, rtol=1e-4
+    )
 
 
 @every_model

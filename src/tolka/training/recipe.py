@@ -29,7 +29,9 @@ LADDER = [
         (512, 2048, 8, 6, 6, "pre"),
     ]
 ]
-TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 3.3, 12
+TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
+CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
+CONSISTENCY, CONSISTENT_FROM = 1.5, 60  # it halves the epochs, which pays only where the time allows so many
 
 
 class Plan(Settings):
@@ -51,7 +53,7 @@ class Plan(Settings):
         return (
             f"Training for {' or '.join(limits)}{', whichever is shorter' * (len(limits) > 1)}: "
             f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}, "
-            f"dropout {design.dropout:g}, "
+            f"dropout {design.dropout:g}{' with a consistency loss' * bool(learning.consistency)}, "
             f"batches of {learning.batch_tokens:,} tokens, rate {learning.learning_rate:.2g}"
         )
 
@@ -128,15 +130,18 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
     if "minutes" in budget:
         budget["epochs"] = MOST_EPOCHS
 
-    def tokens_for(design: Design) -> float:
-        """How many the budget lets this design see."""
+    def tokens_for(design: Design, runs: int = 1) -> float:
+        """How many the budget lets this design see, if it runs each batch so many times."""
         if "steps" in budget:
             return budget["steps"] * given.get("batch_tokens", USUAL_BATCH)
-        return min(budget["epochs"] * corpus, tokens_in(budget["minutes"], design) if "minutes" in budget else math.inf)
+        return min(
+            budget["epochs"] * corpus, tokens_in(budget["minutes"] / runs, design) if "minutes" in budget else math.inf
+        )
 
     def affordable(rung: dict[str, Any]) -> bool:
         weights = _multiplications(design_of(rung), 1)[0]
-        return tokens_for(design_of(rung)) >= TOKENS_PER_WEIGHT * weights and weights <= WEIGHTS_PER_TOKEN * corpus
+        needed = weights * (CHEAP_TOKENS_PER_WEIGHT if rung is LADDER[1] else TOKENS_PER_WEIGHT)
+        return tokens_for(design_of(rung)) >= needed and weights <= WEIGHTS_PER_TOKEN * corpus
 
     if (
         settings.arch == "transformer"
@@ -145,7 +150,9 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
         and not given.keys() & {"width", "heads"}
     ):
         chosen |= [LADDER[0], *itertools.takewhile(affordable, LADDER[1:])][-1]
-    tokens = tokens_for(design_of({}))
+    if "minutes" in budget and not start and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
+        chosen["consistency"] = CONSISTENCY
+    tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
     passes = tokens / corpus
     dropout = round(min(max(0.1 * (passes / 20) ** 0.8, 0.05 if settings.arch == "transformer" else 0.1), 0.3), 2)
     chosen |= {

@@ -70,13 +70,13 @@ class Trainer:
         return [Sequences.packed(*store.gather(pairs, side), (max(full, len(pairs)), length)) for side in (0, 1)]
 
     def _loss(self, source: Sequences, target: Sequences, inputs: Sequences | None = None) -> Tensor:
-        features = self.network(source, inputs or target.shifted(self.network.sizes.start))
-        return summed_loss(
-            self.network.output,
-            features,
-            target.tokens.masked_fill(~target.real(), IGNORED),
-            self.settings.label_smoothing,
-        )
+        inputs = inputs or target.shifted(self.network.sizes.start)
+        features, labels = self.network(source, inputs), target.tokens.masked_fill(~target.real(), IGNORED)
+        consistency = self.settings.consistency if self.network.training else 0.0
+        if consistency:
+            features = torch.stack([features, self.network(source, inputs)], 1).flatten(0, 1)
+            labels = torch.stack([labels, labels], 1).flatten()
+        return summed_loss(self.network.output, features, labels, self.settings.label_smoothing, consistency)
 
     def _backward(self, lane: int, adds: bool, *batch: Sequences) -> None:
         with torch.enable_grad():
@@ -158,7 +158,7 @@ class Trainer:
     def read_tally(self) -> tuple[float, int, int]:
         loss, good, skipped = self.tally.tolist()
         self.tally.zero_()
-        return loss, int(good), int(skipped)
+        return loss / (2 if self.settings.consistency else 1), int(good), int(skipped)
 
     def validate(self, store: TokenStore) -> float:
         """The loss for each target token."""

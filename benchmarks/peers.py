@@ -165,7 +165,9 @@ def budget_speed(name: str, peers: Path, work: Path) -> Speed:
     return _measure(name, peers, work, trial, 25)
 
 
-def train_for(name: str, peers: Path, work: Path, speed: Speed, seconds: float, snapshots: int) -> list[Snapshot]:
+def train_for(
+    name: str, peers: Path, work: Path, speed: Speed, seconds: float, snapshots: int, rate: float | None = None
+) -> list[Snapshot]:
     """Train for as many steps as `speed` allows in `seconds`, and return the checkpoints in order.
 
     A snapshot's time is the lower of the clock's and the trial's, so other load on the machine never counts against
@@ -175,7 +177,7 @@ def train_for(name: str, peers: Path, work: Path, speed: Speed, seconds: float, 
     folder = _fresh_folder(work, f"{name}-model")
     started = math.nan
     with _running(
-        name, peers, work, "train", _budget_settings(name, folder, save_every * snapshots, save_every)
+        name, peers, work, "train", _budget_settings(name, folder, save_every * snapshots, save_every, rate)
     ) as run:
         for line in run.log:
             if TRAINING_STARTED.search(line):
@@ -252,10 +254,10 @@ def _settings(name: str, folder: Path) -> Settings:
     }
 
 
-def _budget_settings(name: str, folder: Path, steps: int, save_every: int) -> Settings:
+def _budget_settings(name: str, folder: Path, steps: int, save_every: int, rate: float | None = None) -> Settings:
     """The same shape, set for a few thousand steps: a high rate, a short warm-up, light dropout and a full decay."""
     settings = _settings(name, folder)
-    rate = 0.002 if "gru" in name else 0.004
+    rate = rate or (0.002 if "gru" in name else 0.004)
     warmup = min(200, math.ceil(steps / 10))
     if name == "marian":
         return settings | {

@@ -51,23 +51,28 @@ def ours(data: Path, work: Path, task: str, minutes: float, seed: int = 1) -> No
 
 
 @app.command(name="peers")
-def theirs(data: Path, work: Path, installed: Path, minutes: float = 10) -> None:
-    """Eole on every task and Marian on Multi30k. The trials of their speed come first, and need an idle machine."""
+def theirs(
+    data: Path, work: Path, installed: Path, minutes: float = 10, only: str = "", rate: float | None = None
+) -> None:
+    """Eole on every task and Marian on Multi30k, or `only` one task. Trials of speed come first, on an idle machine."""
     runs = [
         ("multi30k-de", "eole-tuned", 5),
         ("multi30k-de", "marian", 5),
         ("tatoeba-fr", "eole-tuned", 1),
         ("kyoto-en", "eole-tuned", 1),
     ]
-    tasks = {task: load_task(data, task) for task in PEER_PIECES}
+    runs = [run for run in runs if only in ("", run[0])]
+    tasks = {task: load_task(data, task) for task, _, _ in runs}
     for task, corpus in tasks.items():
         peers.prepare(work / task, *map(list, zip(*corpus.train, strict=True)), PEER_PIECES[task])
     speeds = [peers.budget_speed(name, installed, work / task) for task, name, _ in runs]
     print(*speeds, sep="\n", flush=True)
     for (task, name, count), speed in zip(runs, speeds, strict=True):
-        for snapshot in peers.train_for(name, installed, work / task, speed, 60 * minutes, count):
+        for snapshot in peers.train_for(name, installed, work / task, speed, 60 * minutes, count, rate):
             lines = peers.translate(name, installed, work / task, snapshot, tasks[task].sources, BEAM).lines
-            record(work, task=task, system=name, seconds=round(snapshot.seconds, 1), **tasks[task].scores(lines))
+            record(
+                work, task=task, system=name, rate=rate, seconds=round(snapshot.seconds, 1), **tasks[task].scores(lines)
+            )
 
 
 @app.command

@@ -169,3 +169,5 @@ def test_an_install_with_nowhere_to_keep_kernels_still_works(demo_model, tmp_pat
     command = [sys.executable, "-m", "tolka", "translate", demo_model, "--precision", "float32"]
     done = subprocess.run(command, input="Ura nahi dut.", env=os.environ | places, capture_output=True, text=True)
     assert done.stdout == "I want water.\n" and done.stderr.count("Compiling") == 1
+    command = [sys.executable, "-m", "tolka", "evaluate", __file__, __file__]
+    assert "TER    0.00" in subprocess.run(command, env=os.environ | places, capture_output=True, text=True).stdout

@@ -22,10 +22,10 @@ def load(model: _Path, *others: _Path, **settings: Any) -> "Translator":
     """
     from tolka.settings import Loading
     from tolka.storage.locating import open_model
-    from tolka.translation.translator import Translator
+    from tolka.translation.describing import translator_for
 
     loading = Loading.checked(settings)
-    return Translator([open_model(each) for each in (model, *others)], loading)
+    return translator_for([open_model(each) for each in (model, *others)], loading)
 
 
 def train(
@@ -53,7 +53,8 @@ def train(
         return [Path(each).expanduser() for each in ([given] if isinstance(given, str | PathLike) else given)]
 
     checked = TrainSettings.from_file(paths(config)[0], settings) if config else TrainSettings.checked(settings)
-    from tolka.training.run import Request, run
+    from tolka.training.preparing import Request
+    from tolka.training.run import run
 
     languages = source_language, target_language
     return run(

@@ -174,8 +174,10 @@ class Run(Settings):
     """The most words in the target's vocabulary, if it is to differ."""
     seed: Size = 1
     """Fixes the first weights, the order of batches and dropout."""
-    safeguards: bool = True
-    """Have the model split sentences and protect links and numbers. Turn it off for tasks other than translation."""
+    safeguards: bool | None = None
+    """Have the model split sentences and protect links and numbers; on unless the corpus shows another task."""
+    encoder: str = "microsoft/resnet-50"
+    """For pictures: a vision model's folder or Hugging Face name; microsoft/resnet-50 unless given."""
     patience: Count = 4
     """Stop after this many validations in a row that are clearly worse than the best."""
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, Unreadable
 
 BLOCK = 1 << 20  # bytes; the first block decides the encoding
 LONGEST_LINE = 20_000_000  # characters
@@ -47,9 +47,9 @@ def naming_errors(name: str) -> Iterator[None]:
     try:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile) as error:
-        raise TolkaError(f"{name} is damaged or cut short ({error}). Copy or download it again.") from None
+        raise Unreadable(f"{name} is damaged or cut short ({error}). Copy or download it again.") from None
     except OSError as error:
-        raise TolkaError(f"{name}: {error.strerror or error}. Give the name of a file that you can read.") from None
+        raise Unreadable(f"{name}: {error.strerror or error}. Give the name of a file that you can read.") from None
 
 
 def unpacked(stream: Any) -> io.BufferedReader:

@@ -11,25 +11,22 @@ import pytest
 
 from tolka.server.batching import MOST_SENTENCES, Batcher
 from tolka.server.outcomes import error_reply
-from tolka.settings import Loading
 
 SHORT, LONG = "Musika maite dut", "Ez dugu kafea nahi. " * 3 * MOST_SENTENCES
 
 
 class Gated:
-    cores = 1
-
     def __init__(self, translator):
         self.real, self.sizes, self.gate = translator.engine, queue.Queue(), queue.Queue()
         self.translator = copy.copy(translator)
         self.translator.engine = self
-        self.batcher, self.clients = Batcher([self], Loading()), ThreadPoolExecutor(8)
+        self.batcher, self.clients = Batcher(1), ThreadPoolExecutor(8)
 
-    def search(self, jobs, *arguments):
+    def search(self, jobs, *arguments, **options):
         self.sizes.put(len(jobs))
         if error := self.gate.get(timeout=30):
             raise error
-        return self.real.search(jobs, *arguments)
+        return self.real.search(jobs, *arguments, **options)
 
     def ask(self, text, abandoned=None, **options):
         lent = self.batcher.lend(self.translator, abandoned or threading.Event())

@@ -48,7 +48,7 @@ def test_a_port_in_use_is_named(cli):
 def test_a_missing_extra_is_named(cli, monkeypatch):
     monkeypatch.delitem(sys.modules, "tolka.server.running", raising=False)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert 'pip install ".[server]"' in cli("serve", "no-model")[2]
+    assert 'pip install "tolka[server]"' in cli("serve", "no-model")[2]
 
 
 def test_help_imports_no_heavy_library():

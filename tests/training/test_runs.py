@@ -9,8 +9,10 @@ import time
 from pathlib import Path
 
 import filelock
+import pytest
 import torch
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tolka
 from tolka.corpus.phrasebook import phrasebook
@@ -18,7 +20,7 @@ from tolka.settings import TrainSettings
 from tolka.training import loop
 from tolka.training.checkpoint import CHECKPOINT, LOCK
 from tolka.training.data import Text, same_sentence
-from tolka.training.recipe import make_plan
+from tolka.training.recipe import Extent, choose_cutting, make_plan
 from tolka.training.trainer import Trainer
 
 TINY = {
@@ -119,6 +121,13 @@ def test_a_full_disk_loses_nothing(cli, phrasebook_file, tmp_path, monkeypatch):
     assert torch.equal(weights(tmp_path / "m"), weights(tmp_path / "whole"))
 
 
+def test_tensorboard_gets_the_learning_curve(phrasebook_file, tmp_path):
+    tolka.train(phrasebook_file, output=tmp_path / "m", steps=3, **TINY)
+    events = EventAccumulator(str(tmp_path / "m" / "tensorboard")).Reload()
+    losses = [json.loads(line)["valid_loss"] for line in (tmp_path / "m" / "metrics.jsonl").read_text().splitlines()]
+    assert [event.value for event in events.Scalars("valid_loss")] == pytest.approx(losses)
+
+
 def test_two_runs_cannot_share_a_folder(cli, phrasebook_file, tmp_path):
     with filelock.FileLock(tmp_path / LOCK):
         assert "Another run" in cli("train", phrasebook_file, "-o", tmp_path, *options(steps=2))[2]
@@ -182,10 +191,12 @@ def test_validation_shares_no_source_with_training(tmp_path):
 
 def test_the_recipe_grows_with_the_budget_but_not_past_the_corpus():
     def plan(size, **budget):
-        return make_plan(TrainSettings(**budget), size, 5e11, None)
+        cutting = choose_cutting(TrainSettings(**budget), size)
+        return make_plan(TrainSettings(**budget), cutting, Extent(size // 9, cutting.vocabulary), 6e11, None)
 
     short, long, tiny = plan(4e6, minutes=5), plan(4e6, minutes=30), plan(1e5, minutes=600)
     assert short.design.width < long.design.width and short.design.dropout < long.design.dropout
+    assert long.optimisation.consistency and not short.optimisation.consistency
     assert short.vocabulary == long.vocabulary > tiny.vocabulary
     assert tiny.design.width == 128 and tiny.epochs == 100
     assert plan(4e6).minutes is None and plan(4e9).minutes == 30

@@ -24,14 +24,7 @@ class _ToStderr(logging.Handler):
         print(record.getMessage(), file=sys.stderr)  # looked up each time, since a progress bar stands in for it
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    STARTED.set(time.monotonic())
-    gc.set_threshold(100_000)  # each full collection walks all of PyTorch's and Numba's objects
-    log = logging.getLogger("tolka")
-    log.handlers = [_ToStderr()]
-    log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
+def application() -> App:
     app = App(
         name="tolka",
         help="Train a translator from sentence pairs, and run it fast.",
@@ -41,8 +34,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     for name in COMMANDS:
         app.command(f"tolka.cli.{name}:{name}", name=name)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    STARTED.set(time.monotonic())
+    gc.set_threshold(100_000)  # each full collection walks all of PyTorch's and Numba's objects
+    log = logging.getLogger("tolka")
+    log.handlers = [_ToStderr()]
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        application()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (TolkaError, CycloptsError) as error:
         reason = first_problem(error.__cause__) if isinstance(error.__cause__, ValidationError) else error

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from tolka.cli.options import From
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.reading import open_corpus
 
 
 def corpus(
     *data: Annotated[Path, Parameter(required=True)],
-    source_language: Annotated[str | None, Parameter(name="--from")] = None,
+    source_language: From = None,
     target_language: Annotated[str | None, Parameter(name="--to")] = None,
 ) -> None:
     """Print a corpus's cleaned pairs as TSV, and say what was dropped.
@@ -20,10 +21,8 @@ def corpus(
     Parameters
     ----------
     data
-        Files of pairs (TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO) or aligned text files two by two; plain, gzipped
-        or in a zip.
-    source_language
-        The language to translate from, or its column's heading or number. By default, the first in the file.
+        Files of pairs (TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO, COCO captions) or aligned text files two by two;
+        plain, gzipped or in a zip.
     target_language
         The language to translate to, or its column's heading or number.
     """

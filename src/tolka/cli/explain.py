@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import tolka
 from tolka.cli.options import FLATTENED, Model, To, With, given
+from tolka.corpus.media import medium_of
 from tolka.errors import TolkaError
 from tolka.files import replacing
 from tolka.settings import Loading, SearchSettings
@@ -29,12 +30,14 @@ def explain(
     Parameters
     ----------
     sentence
-        The text to translate, in quotes.
+        The text to translate, in quotes; or a picture or .npy file, for a model that reads those.
     output
         A .png or .svg file for the alignment's heat map.
     """
     if output and output.suffix.lower() not in (".png", ".svg"):
         raise TolkaError(f"{output}: the heat map is a picture. Give a name that ends in .png or .svg.")
+    if output and medium_of(sentence) != "text" and output.resolve() == Path(sentence).resolve():
+        raise TolkaError(f"{output} is the input file. Give the heat map another name.")
     from tolka.evaluation import explaining
 
     translator = tolka.load(model, *others, **given(loading))

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 import tolka
 from tolka.cli.options import FLATTENED, From, Model, To, With, given
 from tolka.corpus.reading import open_corpus
+from tolka.errors import TolkaError
 from tolka.settings import Loading
 
 
@@ -31,6 +32,8 @@ def score(
     translator = tolka.load(model, *others, **given(loading))
     only = translator.target_languages[0] if len(translator.target_languages) == 1 else None
     corpus = open_corpus(data, source_language or translator.source_language, to or only)
+    if corpus.medium != translator.vocabulary.medium:
+        raise TolkaError(f"{model} reads {translator.vocabulary.medium}, and the sources are {corpus.medium}.")
     # Aligned files keep their blank lines, so that the scores align with them too.
     pairs = (pair for pair in corpus if len(data) > 1 or not pair.is_empty_row)
     while chunk := list(itertools.islice(pairs, 10_000)):

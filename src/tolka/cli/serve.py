@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from tolka.cli.options import FLATTENED, Model, given
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, needing
 from tolka.server.settings import LOOPBACK, ServeSettings
 from tolka.settings import Loading
 
@@ -20,8 +20,6 @@ def serve(
     settings = ServeSettings.checked({"api_key": os.environ.get("TOLKA_API_KEY")} | given(settings))
     if settings.host not in LOOPBACK and not settings.api_key:
         raise TolkaError(f"Other machines could use a server on {settings.host}. Set TOLKA_API_KEY, or give --api-key.")
-    try:
+    with needing("server", "The server"):
         from tolka.server.running import run
-    except ModuleNotFoundError as error:
-        raise TolkaError(f'The server needs {error.name}. Run pip install ".[server]" in the checkout.') from None
     run(models, settings, loading or Loading())

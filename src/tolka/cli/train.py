@@ -27,7 +27,7 @@ def train(
     Parameters
     ----------
     data
-        Files of pairs, or aligned text files two by two.
+        Files of pairs, or aligned text files two by two. Sources may be paths of pictures or .npy files.
     output
         The folder for the model.
     valid

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 import tolka
 from tolka.cli.options import FLATTENED, Model, To, With, given
+from tolka.corpus.media import Medium, folder_of, located, medium_of
 from tolka.documents import is_document, translate_document
 from tolka.errors import TolkaError
 from tolka.files import replacing
@@ -25,9 +26,8 @@ if TYPE_CHECKING:
 
 def translate(
     model: Model,
-    file: Path | None = None,
     /,
-    *,
+    *files: Annotated[Path, Parameter(name="FILE")],
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     to: To = None,
     others: With = (),
@@ -40,8 +40,9 @@ def translate(
 
     Parameters
     ----------
-    file
+    files
         Plain text, or an HTML, Markdown, DOCX, SRT, WebVTT, PO or XLIFF document. By default, standard input.
+        For a model of pictures or vectors: any number of such files, or a text file of their paths.
     output
         Where the translation goes. By default, standard output; a document needs a file.
     glossary
@@ -49,53 +50,66 @@ def translate(
     jsonl
         Write a JSON object for each line, with scores, token log-probabilities and word alignments.
     """
-    file = None if file == Path("-") else file
+    for path in files:
+        if path != Path("-") and not path.exists():
+            raise TolkaError(f"{path} does not exist. Give a file to translate, or pipe the text in.")
+        if output and output.exists() and path.exists() and output.samefile(path):
+            raise TolkaError(f"{output} is the input file. Give the translation another name.")
+    media = {medium_of(path.name) for path in files} or {"text"}
+    if len(files) > 1 and "text" in media:
+        raise TolkaError("Give one file of text at a time, and name the translation with -o.")
+    file = files[0] if files and files[0] != Path("-") and media == {"text"} else None
     document = file is not None and is_document(file)
-    if file and not file.exists():
-        raise TolkaError(f"{file} does not exist. Give a file to translate, or pipe the text in.")
-    if file and output and output.exists() and output.samefile(file):
-        raise TolkaError(f"{output} is the input file. Give the translation another name.")
     if document and (not output or jsonl or (search and search.n_best > 1)):
         raise TolkaError(
             f"{file} is a document, which gives one translated document: use -o, and no --jsonl or --n-best."
         )
     translator = tolka.load(model, *others, **given(loading))
-    language = translator.bundle.target(to)[0]
+    language, medium = translator.bundle.target(to)[0], translator.vocabulary.medium
+    if media - {"text", medium} or (document and medium != "text"):
+        raise TolkaError(f"{model} reads {medium}, so it cannot translate {' '.join(map(str, files[:3]))}.")
     options: dict[str, Any] = given(search) | {"to": to, "glossary": translator.glossary(glossary, to)}
     with ExitStack() as held:
-        if file and (output or not sys.stdout.isatty()):
+        if files and (output or not sys.stdout.isatty()):
             options["progress"] = held.enter_context(counting("Translating"))
         if file and output and document:
-            translate_document(
+            return translate_document(
                 file, output, lambda texts, align: translator.translations(texts, tokens=align, **options), language
             )
-        elif output:
-            temporary = held.enter_context(replacing(output))
-            _translate_lines(
-                translator, file, held.enter_context(temporary.open("w", encoding="utf-8")), jsonl, options
-            )
-        else:
-            _translate_lines(translator, file, sys.stdout, jsonl, options)
+        out = sys.stdout
+        if output:
+            out = held.enter_context(held.enter_context(replacing(output)).open("w", encoding="utf-8"))
+        blocks = _blocks(file, medium) if media == {"text"} else [list(map(str, files))]
+        _translate_lines(translator, blocks, out, jsonl, options)
+
+
+def _blocks(file: Path | None, medium: Medium) -> Iterator[list[str]]:
+    """A line that names a file starts from the list's own folder, as in a corpus."""
+    folder = None if file else Path()
+    for lines in _typed_lines() if file is None and sys.stdin.isatty() else read_blocks(file):
+        if medium != "text" and (names := list(filter(str.strip, lines))):
+            folder = folder or folder_of(file or Path(), names)
+            lines = [located(folder, line) for line in lines]
+        yield lines
 
 
 def _translate_lines(
-    translator: "Translator", file: Path | None, out: TextIO, jsonl: bool, options: dict[str, Any]
+    translator: "Translator", blocks: Iterable[list[str]], out: TextIO, jsonl: bool, options: dict[str, Any]
 ) -> None:
     """Each block of lines is answered as it arrives, so a pipe or a person never waits for more input."""
-    number = 0
-    for lines in _typed_lines() if file is None and sys.stdin.isatty() else read_blocks(file):
-        for line, best in zip(
-            lines, translator.translations(lines, tokens=jsonl, first=number, **options), strict=True
-        ):
+    number, has_words = 0, translator.vocabulary.medium == "text"
+    for lines in blocks:
+        found = translator.translations(lines, tokens=jsonl, first=number, **options)
+        for line, best in zip(lines, found, strict=True):
             if jsonl:
-                print(json.dumps({"source": line, **_record(line, best)}, ensure_ascii=False), file=out)
+                print(
+                    json.dumps({"source": line, **_record(line if has_words else None, best)}, ensure_ascii=False),
+                    file=out,
+                )
             elif options.get("n_best", 1) > 1:
                 for each in (best, *best.alternatives):
-                    print(
-                        f"{number} ||| {each.text.replace('|||', '| | |')} ||| score= {each.score:.4f} ||| "
-                        f"{each.score:.4f}",
-                        file=out,
-                    )
+                    text, value = each.text.replace("|||", "| | |"), f"{each.score:.4f}"
+                    print(f"{number} ||| {text} ||| score= {value} ||| {value}", file=out)
             else:
                 print(best.text, file=out)
             number += 1
@@ -109,7 +123,7 @@ def _typed_lines() -> Iterator[list[str]]:
     print(file=sys.stderr)
 
 
-def _record(source: str, translation: Translation) -> dict[str, Any]:
+def _record(source: str | None, translation: Translation) -> dict[str, Any]:
     tokens = [
         {
             "text": translation.text[slice(*token.span)],
@@ -119,14 +133,9 @@ def _record(source: str, translation: Translation) -> dict[str, Any]:
         }
         for token in translation.tokens
     ]
-    record = {
-        "translation": translation.text,
-        "score": round(translation.score, 4),
-        "tokens": tokens,
-        "alignment": translation.word_alignment(source),
-    }
-    return record | (
-        {"alternatives": [_record(source, each) for each in translation.alternatives]}
-        if translation.alternatives
-        else {}
-    )
+    record = {"translation": translation.text, "score": round(translation.score, 4), "tokens": tokens}
+    if source is not None:
+        record["alignment"] = translation.word_alignment(source)
+    if translation.alternatives:
+        record["alternatives"] = [_record(source, each) for each in translation.alternatives]
+    return record

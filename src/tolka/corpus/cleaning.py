@@ -8,7 +8,7 @@ from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
-from tolka.corpus.reading import Pair, RaggedRow, normalise_space
+from tolka.corpus.reading import FilePair, Pair, RaggedRow, normalise_space
 from tolka.errors import TolkaError
 
 SAMPLE = 2000  # the pairs at the start of each file that show what is usual in it
@@ -39,7 +39,7 @@ class Limits(NamedTuple):
 class Cleaner:
     def __init__(self, held_out: Iterable[str] = ()) -> None:
         """`held_out` holds the source sentences of the validation set."""
-        self.held_out = frozenset(map(normalise_space, held_out))
+        self.held_out = frozenset(each for source in held_out for each in (source, normalise_space(source)))
         self.kept = 0
         self.dropped: Counter[str] = Counter()  # by reason
         self._examples: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
@@ -63,7 +63,7 @@ class Cleaner:
                     reason = "with more cells than the other rows" if type(pair) is RaggedRow else "with a blank side"
                 elif source_length > longest or target_length > longest:
                     reason = "over-long"
-                elif not lowest_ratio <= ratio <= highest_ratio and _unequal_in_bytes(source, target):
+                elif not lowest_ratio <= ratio <= highest_ratio and _unequal_in_bytes(pair):
                     reason = "wildly unequal in length"
                 elif source in held_out:
                     reason = "also in the validation set"
@@ -97,7 +97,7 @@ class Cleaner:
             yield f"{count:,} {reason} ({'; '.join(places)}{', ...' * (count > EXAMPLES)})"
 
 
-def _unequal_in_bytes(source: str, target: str) -> bool:
+def _unequal_in_bytes(pair: Pair) -> bool:
     """A second opinion. A Chinese or Japanese character says as much as three letters, and takes three bytes."""
-    shorter, longer = sorted(len(side.encode(errors="replace")) + SLACK for side in (source, target))
-    return longer > UNEQUAL * shorter
+    shorter, longer = sorted(len(side.encode(errors="replace")) + SLACK for side in pair[:2])
+    return longer > UNEQUAL * shorter and type(pair) is not FilePair

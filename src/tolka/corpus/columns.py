@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from tolka.corpus.files import SAMPLE
+from tolka.corpus.media import file_column
 from tolka.errors import TolkaError
 from tolka.languages import language_code, likely_language
 
@@ -15,6 +16,7 @@ Wanted = tuple[str | None, str | None]  # the source and target asked for: langu
 WIDEST = 1000
 SOURCE_WORDS = {"source", "src", "original", "input", "msgid"}
 TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "output", "msgstr"}
+CAPTION_WORDS = {"caption", "description", "transcript", "transcription"}
 FILLER_WORDS = {"text", "sentence", "sentences", "phrase", "phrases", "word", "words", "segment"}
 NOT_TEXT = re.compile(r"[\W\d_]*$|CC[- ](BY|0)|https?://\S+$|.*\bAttribution:|[\w.-]*\d[\w.-]*$")
 
@@ -151,3 +153,19 @@ def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int]:
             "Choose two with --from and --to, by language, heading or number."
         )
     return source, target
+
+
+def choose_file_columns(table: Table, sample: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int] | None:
+    """The columns of files and of their texts; None where there are no files, or they only illustrate translations."""
+    column, labels = file_column(sample), table.labels
+    if column is None:
+        return None
+    sides = {label for label in labels if label_language(label) or label_role(label) is not None} - {labels[column]}
+    asked = find(labels, wanted[0]) if wanted[0] else []
+    if column not in asked and (asked or len(sides) > 1 or (wanted[0] and len(labels) > 2)):
+        return None
+    extras = extra_columns([[*cells[:column], "a file", *cells[column + 1 :]] for cells in sample])
+    captions = [index for index, label in enumerate(labels) if words_of(label) and words_of(label) <= CAPTION_WORDS]
+    if len(captions) == 1:
+        extras = frozenset(range(len(labels))) - {column, *captions}
+    return choose_columns(table._replace(extras=extras), (str(column + 1), wanted[1]))

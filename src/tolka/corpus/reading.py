@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from tolka.corpus import coco
 from tolka.corpus.aligned import read_aligned
 from tolka.corpus.catalogues import read_catalogue
-from tolka.corpus.columns import Table, Wanted, choose_columns, label_language
-from tolka.corpus.files import File, files_in
+from tolka.corpus.columns import Table, Wanted, choose_columns, choose_file_columns, label_language
+from tolka.corpus.files import SAMPLE, File, files_in
+from tolka.corpus.media import Medium, folder_of, located, medium_of
 from tolka.corpus.memories import read_xml
 from tolka.corpus.records import read_json_lines, read_pronunciations
 from tolka.corpus.spreadsheets import best_separator, read_delimited, read_workbook
@@ -50,6 +53,20 @@ class RaggedRow(Pair):
     """The blank pair that stands for a row with too many cells, in which nobody can tell where the source ends."""
 
 
+class FilePair(Pair):
+    """A pair whose source is the path of a picture or a .npy file."""
+
+
+class Part(NamedTuple):
+    """A table, and how it is read."""
+
+    table: Table
+    source: int
+    target: int
+    medium: Medium = "text"
+    folder: Path | None = None  # where the sources lie, if they are files
+
+
 def normalise_space(text: str) -> str:
     if not text.isprintable() or "  " in text:  # the test is far quicker than the substitution
         text = SPACES.sub(" ", text)
@@ -62,15 +79,21 @@ class Corpus:
 
     source_language: str | None
     target_language: str | None
-    parts: Sequence[tuple[Table, int, int]]  # each table with its source and target column
+    parts: Sequence[Part]
+
+    @property
+    def medium(self) -> Medium:
+        return self.parts[0].medium
 
     def __iter__(self) -> Iterator[Pair]:
         new = tuple.__new__  # skips the Python-level constructor
-        for table, source, target in self.parts:
+        for table, source, target, _, folder in self.parts:
             name = table.name
             for line, cells in table.rows():
                 if cells is None:
                     yield RaggedRow("", "", name, line)
+                elif folder:
+                    yield FilePair(located(folder, cells[source]), normalise_space(cells[target]), name, line)
                 else:
                     yield new(Pair, (normalise_space(cells[source]), normalise_space(cells[target]), name, line))
 
@@ -78,10 +101,12 @@ class Corpus:
         """For each file, which side was taken for which language."""
         languages = [language_name(code) if code else None for code in (self.source_language, self.target_language)]
         lines = []
-        for table, *columns in self.parts:
+        for table, *columns, medium, folder in self.parts:
             source, target = (
                 f"{language or table.labels[column].strip() or 'text'} (column {column + 1})"
-                for language, column in zip(languages, columns, strict=True)
+                for language, column in zip(
+                    [f"{medium} in {folder}" if folder else languages[0], languages[1]], columns, strict=True
+                )
             )
             lines.append(f"{table.name}: {source} to {target}")
         return lines
@@ -100,26 +125,41 @@ def open_corpus(
     tables = list(_tables([file for path in paths for file in files_in(Path(path))], asked))
     codes = [language_code(want) if want else None for want in asked]
     parts = []
-    for table in tables:
+    for file, table in tables:
         # The first file that names its languages sets the direction of those after it.
-        source, target = choose_columns(table, (source_language or codes[0], target_language or codes[1]))
-        if next(table.rows(), None) is None:
-            raise TolkaError(f"{table.name} has a header but no pairs. Give a file that holds sentences.")
-        codes = [codes[0] or label_language(table.labels[source]), codes[1] or label_language(table.labels[target])]
-        parts.append((table, source, target))
+        part = _part(file, table, (source_language or codes[0], target_language or codes[1]))
+        source, target = (label_language(table.labels[column]) for column in (part.source, part.target))
+        codes = [None if part.folder else codes[0] or source, codes[1] or target]
+        parts.append(part)
+        if part.medium != parts[0].medium:
+            raise TolkaError(
+                f"{table.name} has {part.medium}, and {parts[0].table.name} has {parts[0].medium}. Give one kind."
+            )
     return Corpus(codes[0], codes[1], parts)
 
 
-def _tables(files: list[File], wanted: Wanted) -> Iterator[Table]:
+def _part(file: File, table: Table, wanted: Wanted) -> Part:
+    head = list(islice(table.rows(), SAMPLE))
+    sample = [cells for _, cells in head if cells and any(cells)]
+    if columns := choose_file_columns(table, sample, wanted):
+        names = [name for cells in sample if medium_of(name := cells[columns[0]]) != "text"]
+        return Part(table, *columns, medium_of(names[0]), folder_of(Path(file.name), names))
+    columns = choose_columns(table, wanted)
+    if not head:
+        raise TolkaError(f"{table.name} has a header but no pairs. Give a file that holds sentences.")
+    return Part(table, *columns)
+
+
+def _tables(files: list[File], wanted: Wanted) -> Iterator[tuple[File, Table]]:
     readers = [_reader(file) for file in files]
     while files:
         file, reader = files.pop(0), readers.pop(0)
         if reader:
-            yield from reader(file, wanted)
+            yield from ((file, table) for table in reader(file, wanted))
         elif files and not readers.pop(0):
-            yield read_aligned(file, files.pop(0))
+            yield file, read_aligned(file, files.pop(0))
         elif not files and _is_table(file):
-            yield from read_delimited(file, wanted)
+            yield file, read_delimited(file, wanted)[0]
         else:
             raise TolkaError(
                 f"{file.name} has one column of text, and no file of translations follows it. "
@@ -132,6 +172,10 @@ def _reader(file: File) -> Reader | None:
     with file.open() as stream:
         if not stream.peek().strip():
             raise TolkaError(f"{file.name} is empty. Give a file that holds sentences and their translations.")
+    if medium_of(file.basename) != "text":
+        raise TolkaError(f"{file.name} is one source. Give a table with such files' paths, each beside its text.")
+    if file.suffix == ".json" and coco.OPENING.match(next(file.blocks())):
+        return coco.read_coco
     if file.suffix in READERS:
         return READERS[file.suffix]
     if file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z", ".tar", ".tgz"):

@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 from tolka.corpus.columns import (
     WIDEST,
@@ -20,6 +20,7 @@ from tolka.corpus.columns import (
     languages_in_name,
 )
 from tolka.corpus.files import SAMPLE, File
+from tolka.corpus.media import file_column
 from tolka.errors import TolkaError
 from tolka.languages import language_code
 
@@ -167,4 +168,7 @@ def _find_header(sample: list[tuple[int, list[str]]], wanted: Wanted) -> tuple[i
     for index, (line, row) in enumerate(candidates):
         if len({meaning(cell.strip(), index == 0, _width(row)) for cell in row if cell.strip()} - {None}) > 1:
             return line, row
+    if (column := file_column([row for _, row in sample])) is not None:  # then any row above the first file's name
+        above = list(takewhile(lambda each: "." not in "".join(each[1][column : column + 1]), candidates))
+        return above[-1] if above else (0, [])
     return 0, []

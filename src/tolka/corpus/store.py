@@ -16,6 +16,7 @@ class TokenStore:
 
     tokens: np.ndarray
     lengths: np.ndarray  # [pairs, 2]
+    vectors: np.ndarray | None = None  # if there are any, source tokens are row numbers in this table
 
     def __post_init__(self) -> None:
         sizes = self.lengths.sum(1)
@@ -39,7 +40,7 @@ class TokenStore:
     def head(self, tokens: int | None) -> Self:
         """The first pairs, up to about this many target tokens."""
         count = None if tokens is None else int(self.lengths[:, 1].cumsum().searchsorted(tokens)) + 1
-        return type(self)(self.tokens, self.lengths[:count])
+        return type(self)(self.tokens, self.lengths[:count], self.vectors)
 
     def gather(self, pairs: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of one side of these pairs, end to end, and their lengths."""

@@ -12,6 +12,9 @@ from typing import Any
 import regex
 import sentencepiece
 
+from tolka.corpus.media import Medium
+from tolka.corpus.vectors import VectorSpace
+
 SPACE = "▁"  # at the start of a piece, stands for the space before it
 END, UNKNOWN, START = "</s>", "<unk>", "<s>"
 CHARACTERS_PER_PIECE = 1000  # of text to learn from; more only takes longer
@@ -95,6 +98,11 @@ class Vocabulary:
     source: Lexicon
     target: Lexicon
     start: int  # the token that a decoder reads first
+    vectors: VectorSpace | None = None  # takes the place of the source's lexicon, if the sources are not text
+
+    @property
+    def medium(self) -> Medium:
+        return "text" if not self.vectors else "pictures" if self.vectors.encoder else "vectors"
 
     @property
     def joint(self) -> bool:

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tolka.documents.passage import MAX_BYTES, Document, Refused, Translate, render
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, needing
 from tolka.files import replacing
 from tolka.text import naming_errors
 
@@ -27,7 +27,7 @@ SUFFIXES = tuple(_MODULE_OF)
 # Left out, because corpora use them as language codes: .ts (Tsonga), .ps (Pashto), .arb (Arabic), .mo (Moldavian).
 _UNSUPPORTED = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc mdx
 ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
-svg png jpg jpeg zip"""
+svg zip"""
 
 
 def is_document(path: Path) -> bool:
@@ -72,10 +72,8 @@ def translate_html(markup: str, translate: Translate) -> str:
 
 
 def _read(source: Path, target_language: str | None) -> Document:
-    try:
+    with needing("documents", f"{source}: this format"):
         module = import_module(f"{__name__}.{_MODULE_OF[source.suffix.lower()]}")
-    except ModuleNotFoundError as error:
-        raise Refused(f'this format needs {error.name}. Run pip install ".[documents]" in the checkout') from error
     return module.read(source, target_language)
 
 

@@ -81,11 +81,10 @@ def runs_on(before: str, after: str) -> bool:
 
 def render(passage: Passage, escape: Escape) -> str:
     """Write a passage whose markup is strings. Only new text is escaped, so the rest stays as it was spelled."""
-    return "".join(
-        render(piece.inner, piece.escape or escape)
-        if piece.inner
-        else escape(piece.text)
-        if piece.markup is None
-        else piece.markup
-        for piece in passage
-    )
+
+    def written(piece: Piece) -> str:
+        if piece.inner:
+            return render(piece.inner, piece.escape or escape)
+        return escape(piece.text) if piece.markup is None else piece.markup
+
+    return "".join(map(written, passage))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
+from tolka.corpus.pictures import Image, read_picture
 from tolka.corpus.reading import normalise_space
 from tolka.corpus.vocabulary import END, SPACE, WORD, Lexicon
 from tolka.errors import TolkaError
 from tolka.search.beam import Candidate
-from tolka.translation.protecting import Protector
 from tolka.translation.translator import Translator
 
 NO_ALIGNMENT = "This model has no attention, so it has no alignment."
@@ -23,6 +23,7 @@ class Alignment(NamedTuple):
     source: list[str]
     target: list[str]
     weights: np.ndarray  # [target words, source words]; each row sums to 1
+    picture: Image.Image | None = None  # if the source is one: its "words" are then a square of cells, row by row
 
 
 class Option(NamedTuple):
@@ -52,26 +53,34 @@ class Explanation:
         yield f"Best, with a score of {self.score:.3f}: {normalise_space(self.translation)}"
 
 
-def explain(translator: Translator, sentence: str, to: str | None = None, **search: Any) -> Explanation:
-    """`search` takes the fields of `SearchSettings`."""
-    source, target = translator.vocabulary.source, translator.vocabulary.target
-    if regex.search(r"\p{Surrogate}", sentence):  # how Python passes on an argument's undecodable bytes
-        raise TolkaError("The sentence is not valid text. Set the terminal's encoding to UTF-8.")
-    sentence = normalise_space(sentence)
-    read = Protector(source).readable(sentence)
-    ends = [end for _, end in source.spans(read)]
-    if not sentence or not ends:
-        raise TolkaError("The sentence is blank. Give some text, in quotes.")
-    best, steps = translator.trace(sentence, to, **search)
+def explain(translator: Translator, sentence: Any, to: str | None = None, **search: Any) -> Explanation:
+    """`sentence` is any one source that the translator reads. `search` takes the fields of `SearchSettings`."""
+    target, space = translator.vocabulary.target, translator.vocabulary.vectors
+    read_pieces = [] if space else _pieces(translator, sentence)
+    best, steps = translator.trace(sentence if space else normalise_space(sentence), to, **search)
     translation, alignment = target.decode(best.tokens), None
     if best.attention is not None and translation:
-        read_pieces = [read[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         written = [target.surfaces[token] for token in best.tokens if token != target.end]
-        # The language prefix and the end token soak up attention that is about no word.
-        attention = best.attention[: len(written), len(translator.bundle.target(to)[1]) : -1]
-        alignment = align_words(read_pieces, written, attention)
+        attention = best.attention[: len(written)]
+        if space:
+            numbers = [f" {index * space.joined}" for index in range(attention.shape[1])]
+            picture = read_picture(sentence) if space.encoder else None
+            alignment = align_words(numbers, written, attention)._replace(picture=picture)
+        else:  # the language prefix and the end token soak up attention that is about no word
+            alignment = align_words(read_pieces, written, attention[:, len(translator.bundle.target(to)[1]) : -1])
     options = [_options(step, following, target) for step, following in zip(steps, [*steps[1:], []], strict=True)]
     return Explanation(translation, best.score, options, alignment)
+
+
+def _pieces(translator: Translator, sentence: str) -> list[str]:
+    """The text of each token that the model reads."""
+    if regex.search(r"\p{Surrogate}", sentence):  # how Python passes on an argument's undecodable bytes
+        raise TolkaError("The sentence is not valid text. Set the terminal's encoding to UTF-8.")
+    read = translator.protector.readable(normalise_space(sentence))
+    ends = [end for _, end in translator.vocabulary.source.spans(read)]
+    if not read or not ends:
+        raise TolkaError("The sentence is blank. Give some text, in quotes.")
+    return [read[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def _options(step: list[Candidate], following: list[Candidate], target: Lexicon) -> list[Option]:

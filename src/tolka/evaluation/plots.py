@@ -1,6 +1,7 @@
 """Figures for a notebook, a file or the report. None goes through pyplot, so none is kept or opens a window."""
 
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import regex
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from PIL import Image, ImageOps
 
 from tolka.errors import TolkaError
 from tolka.evaluation.explaining import NO_ALIGNMENT, Alignment
@@ -17,6 +19,7 @@ from tolka.evaluation.metrics import METRICS, confidence_interval, scores_by_len
 from tolka.evaluation.trial import Trial
 
 CELL, LARGEST = 0.3, 30.0  # inches: one square of a heat map, and its longer side
+PANEL, PANELS_IN_ROW, MOST_PANELS = 2.0, 6, 60  # inches across one copy of a picture
 NAMED_SENTENCES = 6
 
 
@@ -37,6 +40,8 @@ def plot_alignment(alignment: Alignment | None) -> Plot:
     """As in Bahdanau et al. (2015): the source along x, the translation along y, from black (0) to white (1)."""
     if alignment is None:
         raise TolkaError(f"{NO_ALIGNMENT} To draw one, use a Transformer, or a bahdanau, luong or gnmt model.")
+    if alignment.picture:
+        return _plot_on_picture(alignment.picture, alignment.target[:MOST_PANELS], alignment.weights)
     rows, columns = alignment.weights.shape
     cell = min(CELL, LARGEST / max(rows, columns))
     figure = Plot(figsize=(columns * cell + 2.5, rows * cell + 1.5), layout="compressed")
@@ -49,6 +54,25 @@ def plot_alignment(alignment: Alignment | None) -> Plot:
     labels, style = lettering([_shortened(word, 20) for word in alignment.target])
     axes.set_yticks(range(rows), labels, **style)
     figure.colorbar(image, label="Attention", ticks=[0, 0.5, 1])
+    return figure
+
+
+def _plot_on_picture(picture: Image.Image, words: list[str], weights: np.ndarray) -> Plot:
+    """As in Xu et al. (2015): the picture, and then for each word a copy that is lit where the attention was."""
+    picture = ImageOps.contain(picture, (400, 400))
+    columns, side = min(len(words) + 1, PANELS_IN_ROW), math.isqrt(weights.shape[1])
+    rows, height = math.ceil((len(words) + 1) / columns), PANEL * min(picture.height / picture.width, 2)
+    figure = Plot(figsize=(columns * PANEL, rows * (height + 0.35)), layout="constrained")
+    labels, style = lettering([_shortened(word, 20) for word in words])
+    figure.add_subplot(rows, columns, 1).imshow(picture)
+    for place, (label, shares) in enumerate(zip(labels, weights, strict=False), 2):
+        cells = Image.fromarray((shares / shares.max()).reshape(side, side).astype(np.float32))
+        light = np.asarray(cells.resize(picture.size, Image.Resampling.BICUBIC)).clip(0, 1)[:, :, None]
+        axes = figure.add_subplot(rows, columns, place)
+        axes.imshow(np.asarray(picture) / 255 * (0.2 + 0.8 * light))
+        axes.set_title(label, **style)
+    for axes in figure.axes:
+        axes.set(xticks=[], yticks=[])
     return figure
 
 

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from sacrebleu.metrics import TER, lib_ter
+
+from tolka.kernels.compiling import kernel
 
 BEAM = 25  # sacreBLEU fills only this many cells on each side of the diagonal
 UNREACHED = 1 << 30
@@ -39,7 +40,7 @@ def _edits(hypothesis: Sequence[str], reference: Sequence[str]) -> int:
         shifts, words = shifts + 1, shifted
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _edit_distance(words: np.ndarray, wanted: np.ndarray) -> tuple[int, np.ndarray]:
     """The distance and its operations. Ties go to substitution, then deletion, as in Tercom."""
     rows, columns = len(words), len(wanted)

@@ -62,6 +62,8 @@ def run_trials(
     search = SearchSettings.checked(settings).given()
     # Every model is opened and checked first, so that a slip in the last is not found after minutes of translating.
     translators = [tolka.load(model, **loading) for model in models]
+    for model, translator in zip(models, translators, strict=True):
+        translator.require_text(str(model), "The report", "Use tolka translate and tolka evaluate")
     only = next((each.target_languages[0] for each in translators if len(each.target_languages) == 1), None)
     corpus = open_corpus([Path(path) for path in test], source_language or translators[0].source_language, to or only)
     targets = [to if to in each.target_languages else corpus.target_language for each in translators]

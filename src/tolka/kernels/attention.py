@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tolka.kernels import attention_tuned
-from tolka.kernels.compiling import array, tunable
+from tolka.kernels.arrays import NOTHING, array, tunable
 from tolka.kernels.reuse import collecting
 from tolka.kernels.sequences import Sequences
 
@@ -22,9 +22,7 @@ class Reach:
     group: Tensor  # [queries]
     count: Tensor  # [queries]
     position: Tensor  # [queries] for a bias by distance
-    sentences: tuple[Sequences, Sequences] | None = (
-        None  # the layouts of queries and memory, if both are whole sentences
-    )
+    sentences: tuple[Sequences, Sequences] | None = None  # the queries' and the memory's, if both are whole
     causal: bool = False
     appends: bool = False  # each query brings its own key and value, to be stored in the last row that it sees
 
@@ -121,11 +119,8 @@ def memory_for_loop(memory: Tensor) -> Tensor:
     return memory
 
 
-_NOTHING = np.empty((0, 0), np.float32)
-
-
 def _floats(tensor: Tensor | None) -> np.ndarray:
-    return _NOTHING if tensor is None else tensor.float().numpy()
+    return NOTHING if tensor is None else tensor.float().numpy()
 
 
 def _attend(
@@ -135,7 +130,7 @@ def _attend(
     reach: Reach,
     bias: Tensor | None,
     weights: Tensor | None,
-    kept: np.ndarray = _NOTHING,
+    kept: np.ndarray = NOTHING,
 ) -> Tensor:
     out = torch.empty(queries.shape[0], layer.heads * layer.value_size, dtype=queries.dtype)
     vector = layer.vector

@@ -7,7 +7,8 @@ import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 
-from tolka.kernels.compiling import array, inlined, kernel, scratch, tunable
+from tolka.kernels.arrays import array, tunable
+from tolka.kernels.compiling import inlined, kernel, scratch
 from tolka.kernels.simd import exp, fold, lanes_above, largest, load, store, total
 
 LANES = 64

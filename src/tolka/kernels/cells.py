@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tolka.kernels.compiling import array, inlined, specialised, tunable
+from tolka.kernels.arrays import array, tunable
+from tolka.kernels.compiling import inlined, specialised
 from tolka.kernels.simd import lanes_for, load, sigmoid, store, tanh
 
 

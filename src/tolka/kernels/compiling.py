@@ -1,4 +1,4 @@
-"""Turning Python functions into cached machine code, and tensors into the arrays that it reads."""
+"""Turning Python functions into cached machine code."""
 
 import functools
 import logging
@@ -7,21 +7,9 @@ from typing import Any
 
 import numba
 import numpy as np
-import torch
 from numba.core import event
-from torch import Tensor
 
 log = logging.getLogger(__name__)
-
-
-def tunable(tensor: Tensor) -> bool:
-    """Whether the tuned forms apply to this tensor."""
-    return tensor.is_cpu and tensor.dtype in (torch.float32, torch.bfloat16)
-
-
-def array(tensor: Tensor) -> Any:
-    """The same memory as an array. NumPy has no bfloat16, so its bits go as uint16."""
-    return (tensor.view(torch.uint16) if tensor.dtype is torch.bfloat16 else tensor).numpy()
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -65,7 +53,7 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("tolka."):
             self.given = True
             log.info("Compiling kernels for this processor. This happens once, and takes a few seconds.")
 

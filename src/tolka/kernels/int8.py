@@ -13,8 +13,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tolka.kernels import crew, simd
+from tolka.kernels.arrays import NOTHING, array
 from tolka.kernels.best import LANES, Best, finish_scan, scan, start_scan
-from tolka.kernels.compiling import array, inlined, kernel, scratch
+from tolka.kernels.compiling import inlined, kernel, scratch
 from tolka.kernels.linear import ACTIVATIONS, Linear
 from tolka.kernels.simd import add_byte_products, full, integer_zeros, load, maximum, minimum, sigmoid, store, total
 
@@ -66,7 +67,7 @@ class Int8Linear(nn.Module):
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         out = torch.empty(x.shape[0], self.columns)
         ragged = self.columns != self.outputs
-        added = _NOTHING if residual is None or ragged else residual.numpy()
+        added = NOTHING if residual is None or ragged else residual.numpy()
         _linear(self._padded(x), self.reading, self.writing, added, out.numpy(), crew.current.board)
         if ragged:
             out = out[:, : self.outputs].contiguous()
@@ -107,9 +108,6 @@ def quantise(model: nn.Module) -> None:
         space = space[size:]
     for weight in model.parameters():  # what is left may be a view that keeps a whole mapped file in memory
         weight.data = weight.data.clone()
-
-
-_NOTHING = np.empty((0, 0), np.float32)
 
 
 @kernel

@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tolka.kernels.arrays import tunable
 from tolka.kernels.best import Best, best_of
-from tolka.kernels.compiling import tunable
 from tolka.kernels.dropout import dropout
 from tolka.kernels.norm import Norm
 from tolka.kernels.reuse import collecting

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels.compiling import array, specialised, tunable
+from tolka.kernels.arrays import array, tunable
+from tolka.kernels.compiling import specialised
 from tolka.kernels.simd import full, lanes_for, load, store, total
 
 

@@ -5,7 +5,7 @@ Shapes throughout: N tokens, B sentences, L the longest sentence, R hypotheses, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,11 +20,15 @@ class Sequences:
     lengths: Tensor  # [B] 0 for the rows that only fill a regular batch
     grid: Tensor  # [B, L] the row of each token; past a sentence's end, of its last
     regular: bool = False  # every sentence has L rows, padding included: the fixed shapes that CUDA graphs need
+    vectors: Tensor | None = None  # [N, W] what is read in place of the tokens, if the sources are not text
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[int]], shape: tuple[int, int] | None = None) -> Self:
-        lengths = np.fromiter(map(len, sentences), np.int64)
-        return cls.packed(np.concatenate(sentences, dtype=np.int64), lengths, shape)
+    def of(cls, sentences: Sequence[Any], shape: tuple[int, int] | None = None) -> Self:
+        """From lists of tokens, or from arrays with a row for each vector."""
+        lengths, joined = np.fromiter(map(len, sentences), np.int64), np.concatenate(sentences)
+        if joined.ndim == 2:
+            return cls.packed(np.arange(len(joined)), lengths, shape).reading(joined)
+        return cls.packed(joined, lengths, shape)
 
     @classmethod
     def packed(
@@ -49,11 +53,16 @@ class Sequences:
         parts = map(torch.from_numpy, (tokens.astype(np.int64), sentence, position, lengths, grid))
         return cls(*parts, regular=shape is not None)  # type: ignore[misc, arg-type]
 
+    def reading(self, table: np.ndarray | None) -> Self:
+        """With each token as a row number in `table`, if there is one."""
+        return self if table is None else replace(self, vectors=torch.from_numpy(table[self.tokens.numpy()]))
+
     def tensors(self) -> list[Tensor]:
-        return [self.tokens, self.sentence, self.position, self.lengths, self.grid]
+        return [value for value in vars(self).values() if isinstance(value, Tensor)]
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, **{name: value.to(device) for name, value in vars(self).items() if name != "regular"})
+        moved: dict[str, Any] = {name: x.to(device) for name, x in vars(self).items() if isinstance(x, Tensor)}
+        return replace(self, **moved)
 
     def real(self) -> Tensor:
         """[N] False for padding and spare rows."""

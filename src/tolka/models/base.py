@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from tolka.kernels.best import Best
 from tolka.kernels.linear import Linear
+from tolka.kernels.norm import Norm
 from tolka.kernels.sequences import Sequences
 from tolka.settings import Design
 
@@ -19,6 +20,7 @@ class Sizes(NamedTuple):
     target: int
     joint: bool
     start: int  # the token that the decoder reads first
+    vector: int = 0  # the numbers in each source vector, if the sources are not text
 
 
 class Room(NamedTuple):
@@ -100,8 +102,12 @@ class Network(nn.Module):
         super().__init__()
         self.sizes = sizes
         self.target_embedding = nn.Parameter(torch.empty(sizes.target, embedding))
-        shared = tied and sizes.joint
+        shared = (tied and sizes.joint) or sizes.vector
         self.source_embedding = self.target_embedding if shared else nn.Parameter(torch.empty(sizes.source, embedding))
+        if sizes.vector:  # the norm keeps the vectors at the scale of embeddings, so that positions stay legible
+            self.project = nn.Sequential(
+                Linear(sizes.vector, embedding, True), Norm(embedding, False, False, 1e-5, embedding**-0.5)
+            )
 
     @property
     def device(self) -> torch.device:
@@ -115,6 +121,14 @@ class Network(nn.Module):
         for embedding in (self.source_embedding, self.target_embedding):
             nn.init.normal_(embedding, std=embedding.shape[1] ** -0.5)
         return self
+
+    def embed_source(self, source: Sequences) -> Tensor:
+        if source.vectors is None:
+            return self.source_embedding.index_select(0, source.tokens)
+        return self.project(source.vectors.to(self.source_embedding.dtype))
+
+    def embed_target(self, tokens: Tensor) -> Tensor:
+        return self.target_embedding.index_select(0, tokens)
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
         raise NotImplementedError

@@ -116,13 +116,13 @@ class Recurrent(Network):
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.design.dropout if self.training else 0.0)
 
-    def _embed(self, table: Tensor, tokens: Tensor) -> Tensor:
-        return self._drop(table.index_select(0, tokens) * self.design.embedding**0.5)
+    def _scaled(self, embedded: Tensor) -> Tensor:
+        return self._drop(embedded * self.design.embedding**0.5)
 
     def _encode(self, source: Sequences) -> tuple[Tensor, list[Hidden]]:
         """The top layer's output at each token, and every layer's last state."""
         reverse = source.reverse if self.design.reverse_source else lambda x: x
-        x, lasts = self._embed(self.source_embedding, reverse(source.tokens)), []
+        x, lasts = self._scaled(reverse(self.embed_source(source))), []
         for index, layer in enumerate(self.encoder):
             out, last = layer(self._drop(x) if index else x, source)
             x = out + x if self.design.residual and index >= FIRST_RESIDUAL else out
@@ -194,13 +194,13 @@ class Recurrent(Network):
         return self.narrow(x) if self.narrow else x
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
-        state, embedded = self.start(source), self._embed(self.target_embedding, target.tokens)
+        state, embedded = self.start(source), self._scaled(self.embed_target(target.tokens))
         reach, layers = Reach.into(source, state.sentence), self._loop_layers()
         steps = [self._advance(step, state, reach, layers)[0] for step in target.by_time(embedded)]
         return self._read_out(target.from_time(steps), embedded)
 
     def step(self, tokens: Tensor, state: State) -> Readout:
-        embedded = self._embed(self.target_embedding, tokens)
+        embedded = self._scaled(self.embed_target(tokens))
         x, weights = self._advance(embedded, state, Reach.into(state.source, state.sentence), self._loop_layers())
         return Readout(self.output, self._read_out(x, embedded), weights)
 

@@ -129,8 +129,7 @@ class Transformer(Network):
                 weight.data *= 0.3  # each layer starts close to the identity
         return self
 
-    def _embed(self, table: Tensor, tokens: Tensor, position: Tensor) -> Tensor:
-        x = table.index_select(0, tokens)
+    def _placed(self, x: Tensor, position: Tensor) -> Tensor:
         if self.design.scale_embeddings:
             x = x * self.design.width**0.5
         if self.positions is not None:
@@ -138,7 +137,7 @@ class Transformer(Network):
         return dropout(x, self.design.dropout if self.training else 0.0)
 
     def _encode(self, source: Sequences) -> Tensor:
-        x = self._embed(self.source_embedding, source.tokens, source.position)
+        x = self._placed(self.embed_source(source), source.position)
         reach, bias = Reach.between(source, source), self.encoder_bias() if self.encoder_bias else None
         for layer in self.encoder:
             x = layer.feed_forward(layer.own(x, None, reach, bias)[0])
@@ -163,7 +162,7 @@ class Transformer(Network):
         return memories | ({"bias": self.decoder_bias()} if self.decoder_bias else {})
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
-        x = self._embed(self.target_embedding, target.tokens, target.position)
+        x = self._placed(self.embed_target(target.tokens), target.position)
         past = Reach.between(target, target, causal=True)
         return self._decode(x, self._memories(source), past, Reach.between(target, source)).features
 
@@ -185,7 +184,7 @@ class Transformer(Network):
         state.shared["used"] += len(tokens)
         state.own["position"] = position + 1
         past = Reach(ancestors, rows, state.own["position"], position, appends=True)
-        x = self._embed(self.target_embedding, tokens, position)
+        x = self._placed(self.embed_target(tokens), position)
         return self._decode(x, state.shared, past, Reach.into(state.source, state.sentence), state.align)
 
     def sentence_vectors(self, source: Sequences) -> Tensor:

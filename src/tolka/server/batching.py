@@ -15,12 +15,11 @@ from typing import Any, NamedTuple, cast
 
 from tolka.search.beam import Hypothesis
 from tolka.server.metrics import BATCH
-from tolka.settings import Loading, SearchSettings
+from tolka.settings import SearchSettings
 from tolka.translation.engine import Engine, Job
 from tolka.translation.translator import Translator
 
 MOST_SENTENCES = 32  # in a batch; it bounds how long a newcomer waits
-LINGER = 0.001  # seconds that a worker allows each client it has just answered to come back
 
 
 class _Kind(NamedTuple):
@@ -45,14 +44,12 @@ class _Call:
 class Batcher:
     """A worker for each core. A worker's batch takes a sentence from each waiting call in turn."""
 
-    def __init__(self, engines: Sequence[Engine], loading: Loading) -> None:
+    def __init__(self, workers: int) -> None:
         self._calls: deque[_Call] = deque()
         self._changed = threading.Condition()
-        self._workers, self._running = engines[0].cores, 0
-        one_core = loading.model_copy(update={"threads": 1})
-        for _ in range(self._workers):
-            own = {each: Engine(each.networks, each.vocabulary, one_core) for each in engines if each.cores > 1}
-            threading.Thread(target=self._work, args=[own], daemon=True).start()
+        self._workers, self._busy = workers, 0
+        for _ in range(workers):
+            threading.Thread(target=self._work, daemon=True).start()
 
     def lend(self, translator: Translator, abandoned: threading.Event) -> Translator:
         """A translator whose searches join the batches, and raise ConnectionAbortedError once `abandoned` is set."""
@@ -69,40 +66,37 @@ class Batcher:
         call.finished.result()
         return [call.found[index] for index in range(len(jobs))]
 
-    def _work(self, own: dict[Engine, Engine]) -> None:
-        answered = 0
+    def _work(self) -> None:
         while True:
-            answered = self._next_batch(own, answered)
+            self._next_batch()
 
-    def _next_batch(self, own: dict[Engine, Engine], answered: int) -> int:
-        """Search one batch, and say how many calls it finished."""
+    def _next_batch(self) -> None:
         with self._changed:
-            if answered > 1:  # or the first client to come back would get a batch to itself
-                self._changed.wait_for(lambda: len(self._calls) >= answered, LINGER * answered)
             self._changed.wait_for(self._has_work)
             kind, waiting = self._calls[0].kind, sum(len(call.waiting) for call in self._calls)
-            alone = len(self._calls) == 1 and not self._running and waiting <= MOST_SENTENCES
-            share = waiting if alone else math.ceil((waiting + self._running) / self._workers)
+            alone = len(self._calls) == 1 and not self._busy and waiting <= MOST_SENTENCES  # it gets all the cores
+            share = waiting if alone else math.ceil(waiting / (self._workers - self._busy))
             batch = self._take(kind, min(share, MOST_SENTENCES))
-            self._running += len(batch)
+            self._busy += 1
         BATCH.observe(len(batch))
-        engine = kind.engine if alone else own.get(kind.engine, kind.engine)  # a lone call gets all the cores
+
+        def deliver(place: int, hypotheses: list[Hypothesis]) -> None:
+            """A client that is answered early comes back early, and so makes the next batch fuller."""
+            call, index = batch[place]
+            with self._changed:
+                call.found[index] = hypotheses
+                if len(call.found) == len(call.jobs) and not call.finished.done():
+                    call.finished.set_result(None)
+
         try:
-            found = engine.search([call.jobs[index] for call, index in batch], kind.settings, kind.align)
+            jobs = [call.jobs[index] for call, index in batch]
+            kind.engine.search(jobs, kind.settings, kind.align, deliver=deliver, one_core=not alone)
         except Exception as error:
-            found = []
             with self._changed:
                 for call, _ in batch:
                     _fail(call, error)
         with self._changed:
-            self._running -= len(batch)
-            answered = 0
-            for (call, index), hypotheses in zip(batch, found, strict=False):
-                call.found[index] = hypotheses
-                if len(call.found) == len(call.jobs):
-                    call.finished.set_result(None)
-                    answered += 1
-        return answered
+            self._busy -= 1
 
     def _has_work(self) -> bool:
         for call in self._calls:

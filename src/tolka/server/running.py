@@ -24,9 +24,9 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
     with _listen(settings.host, settings.port) as listener:
         translators = {model: tolka.load(model, **loading.given()) for model in models}
         directions = Directions(translators)
-        for translator, to in directions.pairs.values():
-            translator.translations(["Hello."], to)  # loads the kernels, so that no client waits for that
-        batcher = Batcher([translator.engine for translator in translators.values()], loading)
+        for translator in translators.values():
+            translator.warm_up()
+        batcher = Batcher(max(translator.engine.cores for translator in translators.values()))
         app = create_app(directions, batcher, settings)
 
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote uploads

@@ -23,6 +23,7 @@ class Description(Settings):
     targets: dict[str, list[int]] = {}  # each target language, with the tokens before the source that ask for it
     longest_source: Count = 160  # tokens; a longer sentence is translated in pieces
     length_ratio: Positive = 2.0  # a translation has at most this many tokens for each source token, and a few more
+    longest_target: Count = 2000  # and never more than this many
     safeguards: bool = True  # False for tasks whose input must reach the model whole and unchanged
     training: dict[str, Any] = {}  # a record of the run; nothing depends on it
 
@@ -58,9 +59,9 @@ class Bundle:
 
 
 def network_for(design: Design, vocabulary: Vocabulary) -> Network:
-    return build(
-        design, Sizes(len(vocabulary.source.pieces), len(vocabulary.target.pieces), vocabulary.joint, vocabulary.start)
-    )
+    source, target, vectors = vocabulary.source, vocabulary.target, vocabulary.vectors
+    sizes = len(source.pieces), len(target.pieces), vocabulary.joint, vocabulary.start
+    return build(design, Sizes(*sizes, vectors.size if vectors else 0))
 
 
 def assemble(description: Description, vocabulary: Vocabulary, weights: Mapping[str, Tensor]) -> Bundle:

@@ -9,6 +9,7 @@ import safetensors.torch
 from pydantic import ValidationError
 from torch import Tensor
 
+from tolka.corpus.vectors import VectorSpace
 from tolka.corpus.vocabulary import Lexicon, Vocabulary
 from tolka.errors import TolkaError
 from tolka.files import replacing
@@ -40,6 +41,8 @@ def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
         if side == "source" or lexicon != vocabulary.source:
             listing[side] = {"sentencepiece": bool(lexicon.model), "pieces": lexicon.pieces}
             files |= {CUTTERS[side]: lexicon.model} if lexicon.model else {}
+    if vocabulary.vectors:
+        listing["vectors"] = vocabulary.vectors.model_dump()
     return files | {VOCABULARY: json.dumps(listing, ensure_ascii=False).encode()}
 
 
@@ -51,12 +54,12 @@ def vocabulary_from(read: Callable[[str], bytes], folder: Path) -> Vocabulary:
             for side in CUTTERS
             if side == "source" or side in listing
         }
-        start = int(listing["start"])
+        start, vectors = int(listing["start"]), VectorSpace(**listing["vectors"]) if "vectors" in listing else None
     lexicons = []
     for side, (pieces, cut) in sides.items():
         with reading(folder / (CUTTERS[side] if cut else VOCABULARY)):
             lexicons.append(Lexicon(pieces, read(CUTTERS[side]) if cut else None))
-    return Vocabulary(lexicons[0], lexicons[-1], start)
+    return Vocabulary(lexicons[0], lexicons[-1], start, vectors)
 
 
 def save(folder: Path, bundle: Bundle) -> None:
@@ -76,14 +79,9 @@ def reading(path: Path, remedy: str = "Copy the whole model folder again") -> It
     except FileNotFoundError as error:
         raise TolkaError(f"{error.filename or path} is missing. {remedy}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as error:
-        reason = (
-            first_problem(error)
-            if isinstance(error, ValidationError)
-            else f"no {error}"
-            if isinstance(error, KeyError)
-            else str(error)
-        )
-        raise TolkaError(f"{path} is damaged ({reason.partition(chr(10))[0].rstrip('. ')}). {remedy}.") from None
+        reason = first_problem(error) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
+        reason = "no " * isinstance(error, KeyError) + reason.rstrip(". ")
+        raise TolkaError(f"{path} is damaged ({reason}). {remedy}.") from None
 
 
 def check_format(stated: int, path: Path) -> None:

@@ -67,10 +67,8 @@ def read_checkpoint(output: Path, identity: dict[str, Any], overwrite: bool) -> 
             folder.reading(output / CHECKPOINT, "Add --overwrite to start afresh") as path,
             safetensors.safe_open(path, "pt") as file,
         ):
-            record, tensors = (
-                json.loads(file.metadata()["tolka"]),
-                {name: file.get_tensor(name) for name in file.offset_keys()},
-            )
+            record = json.loads(file.metadata()["tolka"])
+            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
             folder.check_format(record["format"], path)
             if changed := sorted(
                 name for name in identity | record["identity"] if identity.get(name) != record["identity"].get(name)

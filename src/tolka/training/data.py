@@ -6,7 +6,7 @@ import logging
 import math
 import random
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,15 +51,14 @@ class Text:
     ) -> None:
         corpus = open_corpus(data, *languages)
         self.languages, self.scratch = (corpus.source_language, corpus.target_language), scratch
-        given: list[TextPair] = []
+        self.medium, given = corpus.medium, list[TextPair]()
         if valid:
             asked = (wanted or found for wanted, found in zip(languages, self.languages, strict=True))
-            given = [pair[:2] for pair in Cleaner().clean(open_corpus(valid, *asked))]
-        cleaner, digest, draw = (
-            Cleaner(source for source, _ in given),
-            hashlib.blake2b(repr(given).encode()),
-            random.Random(0).random,
-        )
+            if (other := open_corpus(valid, *asked)).medium != self.medium:
+                raise TolkaError(f"The validation set has {other.medium}, and the corpus has {self.medium}.")
+            given = [pair[:2] for pair in Cleaner().clean(other)]
+        cleaner = Cleaner(source for source, _ in given)
+        digest, draw = hashlib.blake2b(repr(given).encode()), random.Random(0).random
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - it lives as long as this object
         sample: list[TextPair] = []
         for index, (source, target, _, _) in enumerate(cleaner.clean(corpus)):
@@ -73,19 +72,25 @@ class Text:
         for report in (*corpus.describe(), *cleaner.report()):
             log.info(report)
         self.pairs, self.bytes, self.digest = cleaner.kept, self._file.tell(), digest.hexdigest()[:32]
+        if self.medium != "text":  # paths say nothing of a corpus's size, so the targets count for both sides
+            self.bytes = 2 * self.pairs * sum(len(target.encode()) + 1 for _, target in sample) // len(sample)
 
         self.valid = random.Random(0).sample(given, min(len(given), MOST_VALID))
         self.valid = self.valid or hold_out(sample, min(math.ceil(self.pairs / 60) + 4, self.pairs // 10 + 1, 1000))
         if not self.valid:
             raise TolkaError("The corpus has just one source sentence, and validation needs another. Give more pairs.")
         self._held_out = set() if given else {same_sentence(source) for source, _ in self.valid}
+        self._dropped: Set[str] = frozenset()
         self.sample = list(self._unheld(sample))
+
+    def drop(self, sources: Set[str]) -> None:
+        self._dropped, self.valid = sources, [pair for pair in self.valid if pair[0] not in sources]
 
     def _unheld(self, pairs: Iterable[Sequence[str]]) -> Iterator[TextPair]:
         return (
             (source, target)
             for source, target in pairs
-            if not self._held_out or same_sentence(source) not in self._held_out
+            if source not in self._dropped and (not self._held_out or same_sentence(source) not in self._held_out)
         )
 
     def training_pairs(self) -> Iterator[TextPair]:
@@ -97,38 +102,46 @@ class Text:
 class Stores:
     train: TokenStore
     valid: TokenStore
+    valid_pairs: list[TextPair]
 
     def longest_source(self) -> int:
         """A little beyond what training has shown the model."""
         return int(np.clip(1.25 * np.quantile(self.train.lengths[:, 0], 0.999), 32, LONGEST))
+
+    def longest_target(self) -> int:
+        return int(1.25 * self.train.lengths[:, 1].max()) + 10
 
     def length_ratio(self) -> float:
         source, target = self.train.lengths.T
         return round(max(2.0, 1.25 * float(np.quantile((target - 8) / source, 0.999))), 2)
 
 
-def encode(text: Text, vocabulary: Vocabulary, prefix: list[int], cores: int) -> Stores:
+def encode(
+    text: Text, vocabulary: Vocabulary, prefix: list[int], cores: int, table: tuple[np.ndarray, dict[str, range]] | None
+) -> Stores:
+    """`table` has the vectors of sources that are not text, and each source's rows of them."""
+    valid_pairs: list[TextPair] = []
+
     def encoded(pairs: Iterator[TextPair], name: str) -> Iterator[tuple[list[int], list[int]]]:
         kept = dropped = 0
         while chunk := list(itertools.islice(pairs, 10_000)):
             sources, targets = zip(*chunk, strict=True)
-            for source, target in zip(
-                vocabulary.source.encode_all(sources, cores), vocabulary.target.encode_all(targets, cores), strict=True
-            ):
+            read = [table[1][path] for path in sources] if table else vocabulary.source.encode_all(sources, cores)
+            for pair, source, target in zip(chunk, read, vocabulary.target.encode_all(targets, cores), strict=True):
                 fits = len(source) <= LONGEST >= len(target)
                 kept, dropped = kept + fits, dropped + (not fits)
                 if fits:
-                    yield prefix + source, target
+                    if name == "validation":
+                        valid_pairs.append(pair)
+                    yield [*prefix, *source], target
         if not kept:
             raise TolkaError(
-                f"Every {name} pair has over {LONGEST:,} tokens on one side. Split the text into sentences."
+                f"No {name} pair is left with {LONGEST:,} tokens or fewer on each side. Give shorter ones."
             )
         if dropped:
             log.info(f"Dropped {dropped:,} {name} pairs with over {LONGEST:,} tokens on one side")
 
-    return Stores(
-        *(
-            TokenStore.write(encoded(pairs, name), text.scratch)
-            for pairs, name in [(text.training_pairs(), "training"), (iter(text.valid), "validation")]
-        )
-    )
+    train = TokenStore.write(encoded(text.training_pairs(), "training"), text.scratch)
+    valid = TokenStore.write(encoded(iter(text.valid), "validation"), text.scratch)
+    train.vectors = valid.vectors = table[0] if table else None
+    return Stores(train, valid, valid_pairs)

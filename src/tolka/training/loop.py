@@ -55,13 +55,8 @@ class Loop:
     def __init__(
         self, trainer: Trainer, stores: Stores, checkpoint: Checkpoint, output: Path, started: float, patience: int
     ) -> None:
-        self.trainer, self.stores, self.checkpoint, self.output, self.patience = (
-            trainer,
-            stores,
-            checkpoint,
-            output,
-            patience,
-        )
+        self.trainer, self.stores, self.checkpoint = trainer, stores, checkpoint
+        self.output, self.patience = output, patience
         self.plan, self.at = checkpoint.plan, checkpoint.position
         self.origin = started - self.at.seconds
         self.best = checkpoint.tensors.get("best")  # the weights at the lowest validation loss
@@ -79,13 +74,8 @@ class Loop:
             task = bar.add_task("", total=1, figures="")
             while at.progress < 1:
                 truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
-                trainer.update(
-                    self.stores.train,
-                    batches[at.batch],
-                    at.step,
-                    learning.learning_rate * rate_factor(at.step, at.progress),
-                    truth,
-                )
+                rate = learning.learning_rate * rate_factor(at.step, at.progress)
+                trainer.update(self.stores.train, batches[at.batch], at.step, rate, truth)
                 unread += int(self.stores.train.lengths[batches[at.batch], 1].sum())
                 at.step, at.batch = at.step + 1, at.batch + 1
                 if at.batch == len(batches):
@@ -99,16 +89,11 @@ class Loop:
                 validates = int(at.progress * VALIDATIONS) > int(before * VALIDATIONS)
                 if validates or stops or at.step % TALLY_STEPS == 0:
                     self._read_loss(unread)
-                    at.tokens, at.training_seconds, unread = (
-                        at.tokens + unread,
-                        spent_before + time.monotonic() - began,
-                        0,
-                    )
-                    bar.update(
-                        task,
-                        completed=at.progress,
-                        figures=f"loss {self._loss:.2f}, {at.tokens / at.training_seconds:,.0f} tokens/s",
-                    )
+                    at.tokens = at.tokens + unread
+                    at.training_seconds = spent_before + time.monotonic() - began
+                    unread = 0
+                    figures = f"loss {self._loss:.2f}, {at.tokens / at.training_seconds:,.0f} tokens/s"
+                    bar.update(task, completed=at.progress, figures=figures)
                 if validates:
                     self._validate(quietly=not bar.disable)
                 if stops and at.progress < 1:

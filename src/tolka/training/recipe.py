@@ -5,10 +5,11 @@ import itertools
 import math
 import statistics
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
+from tolka.corpus.media import Medium
 from tolka.errors import TolkaError
 from tolka.kernels.linear import Linear, product
 from tolka.models.base import Network, Sizes
@@ -16,6 +17,7 @@ from tolka.models.presets import PARTS, build, design_for, preset
 from tolka.settings import Design, Optimisation, Settings, TrainSettings
 
 BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, since the vocabulary comes later
+LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
 MOST_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 30, 2048
 # A Transformer is the largest of these that the budget can feed and the corpus can fill.
 LADDER = [
@@ -31,17 +33,30 @@ LADDER = [
 ]
 TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
-CONSISTENCY, CONSISTENT_FROM = 1.5, 60  # it halves the epochs, which pays only where the time allows so many
+CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
 
 
-class Plan(Settings):
+class Cutting(Settings):
+    """The vocabulary to learn."""
+
+    tokens: str
+    vocabulary: int
+    target_vocabulary: int | None = None
+
+
+class Extent(NamedTuple):
+    """What the rule knows of a corpus."""
+
+    tokens: int  # on its longer side
+    pieces: int  # in the target's vocabulary
+    medium: Medium = "text"
+
+
+class Plan(Cutting):
     """Everything that decides a run's result. Training ends at whichever of its limits comes first."""
 
     design: Design
     optimisation: Optimisation
-    tokens: str
-    vocabulary: int
-    target_vocabulary: int | None = None
     minutes: float | None = None
     epochs: int | None = None
     steps: int | None = None
@@ -66,9 +81,7 @@ def check(settings: TrainSettings, fine_tunes: bool) -> None:
     if "sampling_floor" in given and settings.scheduled_sampling == "none":
         raise TolkaError("--sampling-floor needs a --scheduled-sampling schedule.")
     if fine_tunes:
-        if fixed := sorted(
-            given.keys() & ({"arch", "size", "tokens", "vocabulary", "target_vocabulary"} | PARTS - {"dropout"})
-        ):
+        if fixed := sorted(given.keys() & ({"arch", "size", "encoder", *Cutting.model_fields} | PARTS - {"dropout"})):
             raise TolkaError(
                 f"--init keeps the model's shape and vocabulary, so --{fixed[0].replace('_', '-')} cannot be set."
             )
@@ -100,21 +113,26 @@ def _multiplications(design: Design, vocabulary: int) -> tuple[int, int]:
     return every - network.output.weight.numel(), network.output.weight.numel()
 
 
-def make_plan(settings: TrainSettings, size: int, speed: float, start: Network | None) -> Plan:
-    """`size` is the corpus's, in bytes; `speed` is from `measure_speed`; `start` is a model to fine-tune."""
-    given = {name: value for name, value in settings.given().items() if value is not None}
+def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -> Cutting:
+    """`size` is the corpus's, in bytes. The budget has no say, so that models of one corpus can form an ensemble."""
     corpus = size / BYTES_PER_TOKEN
-    # The vocabulary depends on the corpus alone, so that models of one corpus can form an ensemble.
-    vocabulary = start.sizes.target if start else int(min(9 * corpus**0.5, 232 * corpus**0.25, 32_000)) // 64 * 64
-    chosen: dict[str, Any] = {"tokens": "subword", "vocabulary": max(vocabulary, 256)}
-    chosen |= preset(settings.arch, settings.size)
-    if settings.tokens == "word" and settings.size == "auto":
-        chosen["vocabulary"] *= 2
-    if settings.tokens == "char":
-        corpus, chosen["vocabulary"] = size / 2, 128
+    pieces = max(int(min(9 * corpus**0.5, 232 * corpus**0.25, 32_000)) // 64 * 64, 256)
+    pieces = 2 * pieces if settings.tokens == "word" else LETTERS if spelling else pieces
+    chosen = {"tokens": "subword", "vocabulary": pieces}
+    chosen |= preset(settings.arch, settings.size) | ({"vocabulary": LETTERS} if settings.tokens == "char" else {})
+    chosen |= {name: value for name, value in settings.given().items() if value is not None}
+    return Cutting.checked({name: chosen[name] for name in Cutting.model_fields if name in chosen})
+
+
+def make_plan(settings: TrainSettings, cutting: Cutting, extent: Extent, speed: float, start: Network | None) -> Plan:
+    """`speed` is from `measure_speed`, and `start` is a model to fine-tune."""
+    given = {name: value for name, value in settings.given().items() if value is not None}
+    corpus, chosen = extent.tokens, preset(settings.arch, settings.size)
+    if extent.medium == "pictures" and settings.arch == "transformer" and settings.size == "auto":
+        given = {"encoder_layers": 1} | given  # the vision model is the encoder
 
     def tokens_in(minutes: float, design: Design) -> float:
-        return 60 * minutes * speed / (6 * sum(_multiplications(design, (chosen | given)["vocabulary"])))
+        return 60 * minutes * speed / (6 * sum(_multiplications(design, extent.pieces)))
 
     def design_of(parts: dict[str, Any]) -> Design:
         return start.design if start else design_for(settings.arch, chosen | parts | given)
@@ -154,11 +172,11 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
         chosen["consistency"] = CONSISTENCY
     tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
     passes = tokens / corpus
-    dropout = round(min(max(0.1 * (passes / 20) ** 0.8, 0.05 if settings.arch == "transformer" else 0.1), 0.3), 2)
+    dropout = round(min(max(0.1 * (passes / 18) ** 0.8, 0.05 if settings.arch == "transformer" else 0.1), 0.3), 2)
     chosen |= {
         "dropout": dropout,
         "weight_decay": dropout,
-        "label_smoothing": 0.2 if passes >= 10 else 0.1,
+        "label_smoothing": 0.2 if passes >= 9 else 0.1,
         "batch_tokens": USUAL_BATCH if "steps" in budget else min(max(round(tokens**0.5 / 256), 2), 64) * 256,
         "learning_rate": round(0.006 * min(192 / design_of({}).width, 1) ** 0.5, 5),
     }
@@ -179,9 +197,7 @@ def make_plan(settings: TrainSettings, size: int, speed: float, start: Network |
     return Plan(
         design=design,
         optimisation=optimisation,
-        tokens=chosen["tokens"],
-        vocabulary=chosen["vocabulary"],
-        target_vocabulary=chosen.get("target_vocabulary"),
+        **cutting.model_dump(),
         validation_tokens=max(round(tokens / 200), 4000),
         **budget,
     )

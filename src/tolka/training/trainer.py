@@ -63,11 +63,13 @@ class Trainer:
         return list(self.pool.map(work, items) if self.pool else map(work, items))
 
     def _layout(self, store: TokenStore, pairs: np.ndarray) -> list[Sequences]:
-        if self.device.type == "cpu":
-            return [Sequences.packed(*store.gather(pairs, side), rounding=ROW_MULTIPLE) for side in (0, 1)]
-        length = bucket(int(store.lengths[pairs].max()))
-        full = -(-(self.settings.batch_tokens * self.team.size // length) // self.parts)
-        return [Sequences.packed(*store.gather(pairs, side), (max(full, len(pairs)), length)) for side in (0, 1)]
+        shape = None
+        if self.device.type != "cpu":
+            length = bucket(int(store.lengths[pairs].max()))
+            full = -(-(self.settings.batch_tokens * self.team.size // length) // self.parts)
+            shape = max(full, len(pairs)), length
+        source, target = (Sequences.packed(*store.gather(pairs, side), shape, ROW_MULTIPLE) for side in (0, 1))
+        return [source.reading(store.vectors), target]
 
     def _loss(self, source: Sequences, target: Sequences, inputs: Sequences | None = None) -> Tensor:
         inputs = inputs or target.shifted(self.network.sizes.start)

@@ -23,6 +23,7 @@ from tolka.search.sampling import Sampler
 from tolka.settings import Loading, SearchSettings
 
 Result = TypeVar("Result")
+Source = list[int] | np.ndarray  # tokens, or a row for each vector
 # Source tokens times beam times width, in one batch: enough rows to pay for reading the weights, in bounded memory.
 BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
 MOST_HELPERS, HELPED_WIDTH = 3, 256  # a lone batch is bound by memory, and a narrow model by Python
@@ -31,7 +32,7 @@ LOGITS = 1 << 24  # the most that exist at one time when all of them are needed
 
 
 class Job(NamedTuple):
-    source: list[int]
+    source: Source
     limit: int
     demands: Demands | None = None
     seed: tuple[int, ...] = ()
@@ -48,11 +49,9 @@ class Engine:
         on_cpu = self.device.type == "cpu"
         if loading.precision == "int8" and not on_cpu:
             raise TolkaError("--precision int8 runs on the CPU only. Leave out --device, or use --precision auto.")
-        self.networks, self.vocabulary, self.cores = (
-            networks,
-            vocabulary,
-            usable_cores(loading.threads) if on_cpu else 1,
-        )
+        self.networks = networks
+        self.vocabulary = vocabulary
+        self.cores = usable_cores(loading.threads) if on_cpu else 1
         self.width = sum(network.design.width for network in networks)
         quantised = on_cpu and loading.precision != "float32" and int8.AVAILABLE
         dtype = fastest_dtype(self.device) if loading.precision == "auto" and not on_cpu else torch.float32
@@ -74,25 +73,27 @@ class Engine:
         self._helpers = min(self.cores - 1, MOST_HELPERS) if quantised and self.width >= HELPED_WIDTH else 0
         keep_freed_memory()
 
-    def _map(self, work: Callable[[Any], Result], batches: Sequence[Any]) -> Iterator[Result]:
+    def _map(self, work: Callable[[Any], Result], batches: Sequence[Any], one_core: bool = False) -> Iterator[Result]:
         """A batch for each core, or several cores for a lone batch."""
-        lone = len(batches) == 1
+        lone = len(batches) == 1 and not one_core
 
         def run(batch: Any) -> Result:
             with torch.inference_mode(), crew.helped(self._pool, self._helpers * lone, int8.assist):
                 return work(batch)
 
+        if one_core:
+            return (self._pool.submit(run, batch).result() for batch in batches)
         return (self._wide_pool if lone else self._pool).map(run, batches)
 
-    def _sequences(self, sentences: list[list[int]]) -> Sequences:
+    def _sequences(self, sentences: list[Source]) -> Sequences:
         shape = (bucket(len(sentences)), bucket(max(map(len, sentences)))) if self.device.type == "cuda" else None
         batch = Sequences.of(sentences, shape)
         return batch if self.device.type == "cpu" else batch.to(self.device)
 
-    def _batches(self, lengths: list[int], beam: int, most: int | None) -> list[np.ndarray]:
+    def _batches(self, lengths: list[int], beam: int, most: int | None, cores: int) -> list[np.ndarray]:
         tokens = BATCH_UNITS[self.device.type] // (self.width * (beam + 1))
-        if len(lengths) * beam >= 8 * self.cores:
-            most = min(most or len(lengths), math.ceil(len(lengths) / self.cores))
+        if len(lengths) * beam >= 8 * cores:
+            most = min(most or len(lengths), math.ceil(len(lengths) / cores))
         return by_length(np.array(lengths), max(tokens, 1), most)
 
     @functools.cached_property
@@ -109,8 +110,10 @@ class Engine:
         progress: Callable[[int], object] | None = None,
         shortest: int = 1,
         trace: list[list[Candidate]] | None = None,
+        deliver: Callable[[int, list[Hypothesis]], None] | None = None,
+        one_core: bool = False,
     ) -> list[list[Hypothesis]]:
-        """Either every job has demands or none has."""
+        """Either every job has demands or none has. `deliver` gets each job's number and result as it ends."""
         if settings.coverage and not self.model.aligns:
             raise TolkaError("--coverage is measured on attention, and this model has none. Leave it out.")
 
@@ -123,31 +126,23 @@ class Engine:
                 choose = Constrained(demands, self.alphabet.end, self._joins_word)
             elif settings.sample:
                 choose = Sampler([(settings.seed, *seed) for seed in seeds], settings.temperature)
-            return search(
-                self.model,
-                self._sequences(list(sources)),
-                limits,
-                self.alphabet,
-                settings,
-                choose,
-                align,
-                shortest,
-                trace,
-            )
+            source = self._sequences(list(sources))
+            ended = (lambda row, found: deliver(int(batch[row]), found)) if deliver else None
+            return search(self.model, source, limits, self.alphabet, settings, choose, align, shortest, trace, ended)
 
         beam, most = max(settings.beam, settings.n_best), settings.batch_size
         if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):
             most = min(most or LOGITS, max(LOGITS // 4 // (beam * len(self.alphabet.banned)), 1))
-        batches = self._batches([len(job.source) for job in jobs], beam, most)
+        batches = self._batches([len(job.source) for job in jobs], beam, most, 1 if one_core else self.cores)
         found: list[list[Hypothesis]] = [[] for _ in jobs]
-        for batch, results in zip(batches, self._map(run, batches), strict=True):
+        for batch, results in zip(batches, self._map(run, batches, one_core), strict=True):
             for index, hypotheses in zip(batch, results, strict=True):
                 found[index] = hypotheses
             if progress:
                 progress(len(batch))
         return found
 
-    def score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
+    def score(self, pairs: Sequence[tuple[Source, list[int]]]) -> list[float]:
         """The log-probability of each target given its source."""
 
         def run(batch: np.ndarray) -> list[float]:
@@ -166,12 +161,12 @@ class Engine:
             scores[batch] = values
         return scores.tolist()
 
-    def sentence_vectors(self, sources: Sequence[list[int]]) -> np.ndarray:
+    def sentence_vectors(self, sources: Sequence[Source]) -> np.ndarray:
         """The first network's summary of each source."""
 
         def run(batch: np.ndarray) -> np.ndarray:
             source = Sequences.of([sources[index] for index in batch]).to(self.device)
             return self.networks[0].sentence_vectors(source).float().cpu().numpy()
 
-        batches = self._batches(list(map(len, sources)), 1, None)
+        batches = self._batches(list(map(len, sources)), 1, None, self.cores)
         return np.concatenate(list(self._map(run, batches)))[np.concatenate(batches).argsort()]

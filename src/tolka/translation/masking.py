@@ -24,6 +24,7 @@ class Context(NamedTuple):
     protector: Protector
     prefix: list[int]
     length_ratio: float
+    longest_target: int
     safeguards: bool
     detailed: bool
 

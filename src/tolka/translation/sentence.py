@@ -20,7 +20,7 @@ from tolka.translation.protecting import Item
 from tolka.translation.restoring import Failure, restore, untranslated
 from tolka.translation.result import Span, Translation
 
-MOST_STAND_INS, MOST_STEPS, SPARE_STEPS = 8, 2000, 10
+MOST_STAND_INS, SPARE_STEPS = 8, 10
 # A word or two, as on a button.
 _FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])+(?: \S+)?(?<!\p{{P}})")
 
@@ -51,7 +51,9 @@ class Sentence:
 
     def job(self) -> Job:
         masked, demands = self.masked, None
-        limit = min(math.ceil(self.context.length_ratio * len(masked.tokens)) + SPARE_STEPS, MOST_STEPS)
+        limit = min(
+            math.ceil(self.context.length_ratio * len(masked.tokens)) + SPARE_STEPS, self.context.longest_target
+        )
         if self.forces_terms or self.is_reined_in:
             terms = [item for item in masked.items if item.kind == "term" and item not in masked.left_out]
             phrases = list(map(self._phrase, terms))

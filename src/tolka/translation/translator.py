@@ -2,6 +2,7 @@
 
 import bisect
 import heapq
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any, overload
@@ -12,7 +13,7 @@ from tolka.errors import TolkaError
 from tolka.search.beam import Candidate, Hypothesis
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.bundle import Bundle
-from tolka.translation.engine import Engine
+from tolka.translation.engine import Engine, Job, Source
 from tolka.translation.glossary import Glossary
 from tolka.translation.masking import Context
 from tolka.translation.pieces import UNSPACED
@@ -21,7 +22,7 @@ from tolka.translation.result import Token, Translation
 from tolka.translation.sentence import Sentence
 from tolka.translation.splitting import sentences
 
-LONGEST_WHOLE = 1000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
+LONGEST_WHOLE = 2000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
 CONSTRAINED_BEAM = 4  # extra places, for the hypotheses that are ahead with their glossary terms
 WINDOW = 1 << 20  # characters in the pipeline at one time
 Terms = Glossary | Mapping[str, str] | str | PathLike[str] | None
@@ -33,23 +34,22 @@ _LINE = regex.compile(r"[^\n]+")
 class Translator:
     """Safe to share between threads. Several bundles make an ensemble."""
 
+    ONE: tuple[type, ...] = (str,)  # what counts as one source, and not as several
+    SCORED_TOGETHER = 10_000
+
     def __init__(self, bundles: Sequence[Bundle], loading: Loading) -> None:
         self.bundle = bundles[0]
         self.description, self.vocabulary = self.bundle.description, self.bundle.vocabulary
-        for other in bundles[1:]:
-            if other.vocabulary != self.vocabulary:
-                raise TolkaError(
-                    "An ensemble's models must share a vocabulary. "
-                    "Train them on the same pairs with the same --tokens and --vocabulary."
-                )
-            if (
-                other.description.targets
-                and self.description.targets
-                and other.description.targets != self.description.targets
-            ):
-                raise TolkaError("An ensemble's models must translate into the same language.")
+        if any(other.vocabulary != self.vocabulary for other in bundles[1:]):
+            raise TolkaError(
+                "An ensemble's models must share a vocabulary. "
+                "Train them on the same pairs with the same --tokens and --vocabulary."
+            )
+        stated = [each.description.targets for each in bundles if each.description.targets]
+        if any(targets != stated[0] for targets in stated):
+            raise TolkaError("An ensemble's models must translate into the same language.")
         self.engine = Engine([bundle.network for bundle in bundles], self.vocabulary, loading)
-        self._protector = Protector(self.vocabulary.source)
+        self.protector = Protector(self.vocabulary.source)
 
     @property
     def source_language(self) -> str | None:
@@ -69,7 +69,7 @@ class Translator:
         if options.get("n_best", 1) != 1:
             raise TolkaError("translate() gives one text for each input. For n-best lists, call translations().")
         results = [each.text for each in self.translations(texts, to, tokens=False, **options)]
-        return results[0] if isinstance(texts, str) else results
+        return results[0] if isinstance(texts, self.ONE) else results
 
     def translations(
         self,
@@ -86,11 +86,9 @@ class Translator:
 
         `search` takes the fields of `SearchSettings`. `first` numbers the first text, which seeds its samples.
         """
-        settings, context, terms = (
-            SearchSettings.checked(search),
-            self._context(to, tokens),
-            self.glossary(glossary, to),
-        )
+        settings = SearchSettings.checked(search)
+        context = self._context(to, tokens)
+        terms = self.glossary(glossary, to)
         results: list[Translation] = []
         for window in _windows([texts] if isinstance(texts, str) else texts):
             parts = [
@@ -106,31 +104,47 @@ class Translator:
         """Read a glossary once, for several calls."""
         if terms is None or isinstance(terms, Glossary):
             return terms
-        return (
-            Glossary(terms)
-            if isinstance(terms, Mapping)
-            else Glossary.read(terms, self.source_language, self.bundle.target(to)[0])
-        )
+        if isinstance(terms, Mapping):
+            return Glossary(terms)
+        return Glossary.read(terms, self.source_language, self.bundle.target(to)[0])
+
+    def read(self, texts: Sequence[str], to: str | None = None) -> list[Source]:
+        """What the model reads for each text, whole and as it is."""
+        prefix = self.bundle.target(to)[1]
+        return [prefix + _bounded(tokens) for tokens in self.vocabulary.source.encode_all(texts, self.engine.cores)]
 
     def score(self, pairs: Iterable[tuple[str, str]], to: str | None = None) -> list[float]:
         """The natural logarithm of each target's probability, given its source."""
-        prefix, source, target = self.bundle.target(to)[1], self.vocabulary.source, self.vocabulary.target
-        return self.engine.score(
-            [(prefix + _bounded(source.encode(one)), _bounded(target.encode(other))) for one, other in pairs]
-        )
+        scores, remaining = list[float](), iter(pairs)
+        while chunk := list(itertools.islice(remaining, self.SCORED_TOGETHER)):
+            sources, texts = zip(*chunk, strict=True)
+            targets = map(_bounded, self.vocabulary.target.encode_all(texts, self.engine.cores))
+            scores += self.engine.score(list(zip(self.read(sources, to), targets, strict=True)))
+        return scores
 
     def trace(self, text: str, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
         """Search one sentence with no safeguards: the best hypothesis, and every candidate weighed at each step."""
+        steps: list[list[Candidate]] = []
+        (found,) = self.engine.search([self._whole_job(text, to)], SearchSettings.checked(search), True, trace=steps)
+        return found[0], steps
+
+    def require_text(self, name: str, job: str, remedy: str) -> None:
+        if self.vocabulary.medium != "text":
+            raise TolkaError(f"{job} is for models of text, and {name} reads {self.vocabulary.medium}. {remedy}.")
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels now, so that no later call waits for that."""
+        self.translations(["Hello."], next(iter(self.target_languages), None))
+
+    def _whole_job(self, text: str, to: str | None) -> Job:
         sentence = Sentence(text, (0, len(text)), [], self._context(to, True)._replace(safeguards=False), ())
         _bounded(sentence.masked.tokens)
-        steps: list[list[Candidate]] = []
-        return self.engine.search([sentence.job()], SearchSettings.checked(search), align=True, trace=steps)[0][
-            0
-        ], steps
+        return sentence.job()
 
     def _context(self, to: str | None, detailed: bool) -> Context:
         prefix, described = self.bundle.target(to)[1], self.description
-        return Context(self.vocabulary, self._protector, prefix, described.length_ratio, described.safeguards, detailed)
+        limits = described.length_ratio, described.longest_target
+        return Context(self.vocabulary, self.protector, prefix, *limits, described.safeguards, detailed)
 
     def _sentences(self, text: str, context: Context, glossary: Glossary | None, number: int) -> list[Sentence]:
         if not context.safeguards:
@@ -139,7 +153,7 @@ class Translator:
         found: list[Sentence] = []
         for match in _LINE.finditer(text):
             line, offset = match[0], match.start()
-            items = self._protector.items(line, glossary.find(line) if glossary else [])
+            items = self.protector.items(line, glossary.find(line) if glossary else [])
             for start, end in sentences(line, self.source_language, items, self._size, self.description.longest_source):
                 inside = items[bisect.bisect_left(items, (start,)) : bisect.bisect_left(items, (end,))]
                 inside = [item._replace(start=item.start + offset, end=item.end + offset) for item in inside]
@@ -217,12 +231,8 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
         tokens, size, end = [], 0, 0
         for part, each in zip(parts, reversed(chosen), strict=True):
             gap = text[end : part.span[0]]
-            if (
-                written
-                and not gap
-                and regex.match(UNSPACED, text[end - 1])
-                and not regex.match(UNSPACED, written[-1][-1:])
-            ):
+            abuts = written and not gap and regex.match(UNSPACED, text[end - 1])
+            if abuts and not regex.match(UNSPACED, written[-1][-1:]):
                 gap = " "  # the source's script does without spaces, and the target's does not
             size += len(gap)
             tokens += [

@@ -4,7 +4,7 @@ As in Sutskever et al. (2014), a finished hypothesis leaves the beam and takes i
 with k translations. Greedy decoding is a beam of one. Sampling and constraints only change who is chosen at each step.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -120,12 +120,8 @@ def search(
     align: bool = False,
     shortest: int = 1,
     trace: list[list[Candidate]] | None = None,
-    deliver: Callable[[int, list[Hypothesis]], None] | None = None,
 ) -> list[list[Hypothesis]]:
-    """The n best translations of each sentence, each with `shortest` tokens or more and at most its `limits`.
-
-    `deliver` gets each sentence's number and translations as soon as they are known, while the others go on.
-    """
+    """The n best translations of each sentence, each with `shortest` tokens or more and at most its `limits`."""
     count, limit = len(limits), np.array(limits)
     width = settings.n_best if settings.sample else max(settings.beam, settings.n_best)
     align = model.aligns and (align or settings.coverage > 0)
@@ -163,15 +159,12 @@ def search(
             )
             done |= total / length_penalty(hoped, settings) < best[sentence]
         live, places = np.flatnonzero(~done), beams.places - np.bincount(sentence[done], minlength=count)
-        if deliver:
-            for over in set(beams.sentence.tolist()).difference(sentence[live].tolist()):
-                deliver(over, history.hypotheses(over, settings.n_best))
         if not len(live):
             break
         parent, tokens = parent[live], tokens[live]
         beams = Beams(sentence[live], total[live], np.column_stack([beams.tokens[parent], tokens]), places)
         history.keep(live)
-    return [history.hypotheses(each, settings.n_best) for each in range(count)]
+    return history.hypotheses(count, settings.n_best)
 
 
 class _History:
@@ -179,21 +172,19 @@ class _History:
 
     def __init__(self, source_lengths: np.ndarray, align: bool) -> None:
         self.source_lengths, self.align = source_lengths, align
-        self.tokens: list[int] = []
-        self.log_probabilities: list[float] = []
+        self.choices: list[Choice] = []
         self.attention: list[np.ndarray] = []
-        self.finished: list[list[tuple[bool, float, list[int]]]] = [[] for _ in source_lengths]
-        self.paths = np.zeros((len(source_lengths), 0), np.int64)
+        self.finished: list[tuple[int, bool, float, np.ndarray]] = []
+        self.paths, self.size = np.zeros((len(source_lengths), 0), np.int64), 0
         self.covered = np.zeros((len(source_lengths), 1), np.float32)
 
     def extend(self, choice: Choice, attention: Tensor | None) -> None:
-        self.paths = np.column_stack([self.paths[choice.parent], len(self.tokens) + np.arange(len(choice.parent))])
-        self.tokens += choice.token.tolist()
-        self.log_probabilities += choice.log_probability.tolist()
+        self.paths = np.column_stack([self.paths[choice.parent], self.size + np.arange(len(choice.parent))])
+        self.size += len(choice.parent)
+        self.choices.append(choice)
         if self.align and attention is not None:
-            weights = attention.float().cpu().numpy()[choice.parent]
-            self.attention.extend(weights)
-            self.covered = self.covered[choice.parent] + weights
+            self.attention.append(attention.float().cpu().numpy()[choice.parent])
+            self.covered = self.covered[choice.parent] + self.attention[-1]
 
     def keep(self, rows: np.ndarray) -> None:
         self.paths = self.paths[rows]
@@ -206,19 +197,20 @@ class _History:
         return logs[np.arange(len(logs)), self.source_lengths[sentences] - 1]
 
     def finish(self, rows: np.ndarray, sentences: np.ndarray, scores: np.ndarray, ended: np.ndarray) -> None:
-        entries = zip(ended.tolist(), scores.tolist(), self.paths[rows].tolist(), strict=True)
-        for sentence, entry in zip(sentences.tolist(), entries, strict=True):
-            self.finished[sentence].append(entry)
+        self.finished += zip(sentences.tolist(), ended.tolist(), scores.tolist(), self.paths[rows], strict=True)
 
-    def hypotheses(self, sentence: int, most: int) -> list[Hypothesis]:
+    def hypotheses(self, sentences: int, most: int) -> list[list[Hypothesis]]:
         """Best first. Those that ran into their limit count only where none has ended."""
-        ranked, found = sorted(self.finished[sentence], key=lambda entry: entry[:2], reverse=True), []
-        for ended, score, path in ranked[:most]:
-            if ended == ranked[0][0]:
-                tokens, values = [self.tokens[at] for at in path], [self.log_probabilities[at] for at in path]
-                length = self.source_lengths[sentence]
-                weights = np.array([self.attention[at][:length] for at in path]) if self.align else None
-                found.append(Hypothesis(tokens, values, score, ended, weights))
+        _, tokens, log_probabilities = map(np.concatenate, zip(*self.choices, strict=True))
+        attention = np.concatenate(self.attention) if self.align else None
+        found: list[list[Hypothesis]] = [[] for _ in range(sentences)]
+        for sentence, ended, score, path in sorted(self.finished, key=lambda entry: entry[1:3], reverse=True):
+            better = found[sentence]
+            if not better or (len(better) < most and ended == better[0].ended):
+                weights = None if attention is None else attention[path, : self.source_lengths[sentence]]
+                better.append(
+                    Hypothesis(tokens[path].tolist(), log_probabilities[path].tolist(), score, ended, weights)
+                )
         return found
 
 

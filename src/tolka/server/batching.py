@@ -20,6 +20,7 @@ from tolka.translation.engine import Engine, Job
 from tolka.translation.translator import Translator
 
 MOST_SENTENCES = 32  # in a batch; it bounds how long a newcomer waits
+LINGER = 0.002  # seconds that a worker allows each client it has just answered to come back
 
 
 class _Kind(NamedTuple):
@@ -47,7 +48,7 @@ class Batcher:
     def __init__(self, workers: int) -> None:
         self._calls: deque[_Call] = deque()
         self._changed = threading.Condition()
-        self._workers, self._busy = workers, 0
+        self._workers, self._running = workers, 0
         for _ in range(workers):
             threading.Thread(target=self._work, daemon=True).start()
 
@@ -67,36 +68,49 @@ class Batcher:
         return [call.found[index] for index in range(len(jobs))]
 
     def _work(self) -> None:
+        answered = 0
         while True:
-            self._next_batch()
+            answered = self._next_batch(answered)
 
-    def _next_batch(self) -> None:
+    def _next_batch(self, answered: int) -> int:
+        """Search one batch, and say how many calls it finished.
+
+        All are answered at its end: replies sent as sentences end would each run on cold caches, at twice the cost.
+        """
         with self._changed:
+            expected = self._share(returning=answered)
+            if answered > 1:  # or the first client to come back would get a batch to itself
+                self._changed.wait_for(lambda: self._waiting() >= expected, LINGER * answered)
             self._changed.wait_for(self._has_work)
-            kind, waiting = self._calls[0].kind, sum(len(call.waiting) for call in self._calls)
-            alone = len(self._calls) == 1 and not self._busy and waiting <= MOST_SENTENCES  # it gets all the cores
-            share = waiting if alone else math.ceil(waiting / (self._workers - self._busy))
-            batch = self._take(kind, min(share, MOST_SENTENCES))
-            self._busy += 1
+            kind = self._calls[0].kind
+            alone = len(self._calls) == 1 and not self._running and self._waiting() <= MOST_SENTENCES
+            batch = self._take(kind, MOST_SENTENCES if alone else max(expected, self._share()))
+            self._running += len(batch)
         BATCH.observe(len(batch))
-
-        def deliver(place: int, hypotheses: list[Hypothesis]) -> None:
-            """A client that is answered early comes back early, and so makes the next batch fuller."""
-            call, index = batch[place]
-            with self._changed:
-                call.found[index] = hypotheses
-                if len(call.found) == len(call.jobs) and not call.finished.done():
-                    call.finished.set_result(None)
-
+        jobs = [call.jobs[index] for call, index in batch]
         try:
-            jobs = [call.jobs[index] for call, index in batch]
-            kind.engine.search(jobs, kind.settings, kind.align, deliver=deliver, one_core=not alone)
+            found = kind.engine.search(jobs, kind.settings, kind.align, one_core=not alone)
         except Exception as error:
+            found = []
             with self._changed:
                 for call, _ in batch:
                     _fail(call, error)
         with self._changed:
-            self._busy -= 1
+            self._running -= len(batch)
+            answered = 0
+            for (call, index), hypotheses in zip(batch, found, strict=False):
+                call.found[index] = hypotheses
+                if len(call.found) == len(call.jobs):
+                    call.finished.set_result(None)
+                    answered += 1
+        return answered
+
+    def _waiting(self) -> int:
+        return sum(len(call.waiting) for call in self._calls)
+
+    def _share(self, returning: int = 0) -> int:
+        """One worker's part of all the sentences, with those of the clients that are likely to come back."""
+        return min(math.ceil((self._waiting() + self._running + returning) / self._workers), MOST_SENTENCES)
 
     def _has_work(self) -> bool:
         for call in self._calls:

@@ -1,5 +1,6 @@
 """Starting and stopping the server."""
 
+import gc
 import logging
 import signal
 import socket
@@ -29,6 +30,7 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
         batcher = Batcher(max(translator.engine.cores for translator in translators.values()))
         app = create_app(directions, batcher, settings)
 
+        gc.freeze()  # or a full collection would stop every request while it walks the libraries' objects
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote uploads
         sys.setswitchinterval(0.0005)  # a search takes the GIL often, and must not wait long on a document's parser
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn passes the signal on once it has finished

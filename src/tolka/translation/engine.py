@@ -110,10 +110,9 @@ class Engine:
         progress: Callable[[int], object] | None = None,
         shortest: int = 1,
         trace: list[list[Candidate]] | None = None,
-        deliver: Callable[[int, list[Hypothesis]], None] | None = None,
         one_core: bool = False,
     ) -> list[list[Hypothesis]]:
-        """Either every job has demands or none has. `deliver` gets each job's number and result as it ends."""
+        """Either every job has demands or none has."""
         if settings.coverage and not self.model.aligns:
             raise TolkaError("--coverage is measured on attention, and this model has none. Leave it out.")
 
@@ -127,8 +126,7 @@ class Engine:
             elif settings.sample:
                 choose = Sampler([(settings.seed, *seed) for seed in seeds], settings.temperature)
             source = self._sequences(list(sources))
-            ended = (lambda row, found: deliver(int(batch[row]), found)) if deliver else None
-            return search(self.model, source, limits, self.alphabet, settings, choose, align, shortest, trace, ended)
+            return search(self.model, source, limits, self.alphabet, settings, choose, align, shortest, trace)
 
         beam, most = max(settings.beam, settings.n_best), settings.batch_size
         if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):

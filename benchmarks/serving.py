@@ -29,6 +29,7 @@ import tolka
 from tolka.corpus.phrasebook import phrasebook
 
 HOST, MODEL, PREFIX = "127.0.0.1", "google-t5/t5-small", "translate English to German: "
+ROUNDS = 5  # of the file and the server in turn, since a machine's speed drifts; the median share counts
 PATIENCE = 60  # seconds for a server to start, or to answer
 app = App()
 
@@ -138,10 +139,15 @@ def speed(sentences: list[str], folder: Path, clients: int, lone: int, seconds: 
     translator = tolka.load(MODEL, threads=threads, device="cpu")
     cores = translator.engine.cores
     translator.translate(sentences[:clients], "de")
-    file_seconds, expected = timed(translator.translate, sentences, "de")
     library_waits = [timed(translator.translate, sentence, "de")[0] for sentence in sentences[:lone]]
     with started("-m", "tolka", "serve", MODEL, "--threads", cores, "--device", "cpu") as port:
-        ours, _, texts = asyncio.run(load(port, sentences, clients, seconds))
+        rounds = []
+        asyncio.run(load(port, sentences[:clients], clients, seconds))  # the same warm-up, once the model has loaded
+        for _ in range(ROUNDS):
+            file_seconds, expected = timed(translator.translate, sentences, "de")
+            ours, _, texts = asyncio.run(load(port, sentences, clients, seconds))
+            rounds.append((ours["per_second"] * file_seconds / len(sentences), file_seconds, ours))
+        _, file_seconds, ours = sorted(rounds)[ROUNDS // 2]
         alone, waits, _ = asyncio.run(load(port, sentences[:lone], 1, seconds))
     cached = Path(try_to_load_from_cache(MODEL, "config.json")).parent
     converted = TransformersConverter(str(cached)).convert(str(folder / "ctranslate2"), quantization="int8")
@@ -154,6 +160,7 @@ def speed(sentences: list[str], folder: Path, clients: int, lone: int, seconds: 
         "server": ours,
         "ctranslate2_wrapper": theirs,
         "share_of_file": ours["per_second"] / file_rate,
+        "share_in_each_round": [share for share, _, _ in rounds],
         "times_wrapper": ours["per_second"] / theirs["per_second"],
         "replies_unlike_file": sum(one != other for one, other in zip(texts, expected, strict=False)),
         "lone_client": alone,

@@ -30,7 +30,8 @@ def test_close_to_plain_and_identical_for_any_rows_and_cores(rows, inputs, outpu
         weight.normal_(std=inputs**-0.5 if weight.ndim == 2 else 1)
     x, residual, tuned = torch.randn(rows, inputs) + 1, torch.randn(rows, outputs), int8.Int8Linear(layer)
     alone = tuned(x, residual)
-    with pool(2) as helpers, crew.helped(helpers, 2, int8.assist):
+    with pool(2) as helpers, crew.posting(board := crew.new_board()):
+        helpers.map(int8.assist, [board, board])
         together = [tuned(x, residual) for _ in range(50)][-1]
     plain = layer.double()(x.double())
     assert (alone - residual - plain).norm() < 0.02 * plain.norm()

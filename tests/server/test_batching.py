@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tolka.server.batching import MOST_SENTENCES, Batcher
+from tolka.server.batching import SENTENCES_PER_CORE, Batcher
 from tolka.server.outcomes import error_reply
 
-SHORT, LONG = "Musika maite dut", "Ez dugu kafea nahi. " * 3 * MOST_SENTENCES
+SHORT, LONG = "Musika maite dut", "Ez dugu kafea nahi. " * 3 * SENTENCES_PER_CORE
 
 
 class Gated:
@@ -22,11 +22,11 @@ class Gated:
         self.translator.engine = self
         self.batcher, self.clients = Batcher(1), ThreadPoolExecutor(8)
 
-    def search(self, jobs, *arguments, **options):
+    def search(self, jobs, *arguments):
         self.sizes.put(len(jobs))
         if error := self.gate.get(timeout=30):
             raise error
-        return self.real.search(jobs, *arguments, **options)
+        return self.real.search(jobs, *arguments)
 
     def ask(self, text, abandoned=None, **options):
         lent = self.batcher.lend(self.translator, abandoned or threading.Event())
@@ -51,10 +51,10 @@ def gated(translator):
 def test_a_short_text_overtakes_a_long_line_whose_client_then_leaves(gated, translator):
     left = threading.Event()
     long = gated.ask(LONG, left)
-    assert gated.sizes.get(timeout=30) == MOST_SENTENCES
+    assert gated.sizes.get(timeout=30) == SENTENCES_PER_CORE
     short = gated.ask(SHORT)
     gated.wait_for_calls(2)
-    assert gated.next_size() == MOST_SENTENCES
+    assert gated.next_size() == SENTENCES_PER_CORE
     left.set()
     gated.gate.put(None)
     assert short.result(30) == translator.translate(SHORT)

@@ -1,13 +1,12 @@
 """Several cores for one small product.
 
-A lone sentence's products last some microseconds each, less than it takes to wake a thread. So while it is translated,
-helper threads wait in a compiled loop, watching a board on which each product is posted in parts. The poster takes
-parts too, so a helper that is not running delays nothing.
+A small batch's products last some microseconds each, less than it takes to wake a thread. So threads with no batch of
+their own wait in a compiled loop, watching a board on which each product is posted in parts. The poster takes parts
+too, so a helper that is not running delays nothing.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,35 +18,30 @@ from numba.core import cgutils
 from tolka.kernels.compiling import inlined
 from tolka.kernels.simd import call, instruction
 
-# The board's rows, each a cache line.
-HANDS, JOB, UNCLAIMED, FINISHED = range(4)
+# The board's rows, each a cache line. A job's row holds its address and its number of parts.
+CLOSED, HELPERS, JOB, UNCLAIMED, FINISHED = range(5)
 
 
-def _board(hands: int) -> np.ndarray:
-    board = np.zeros((4, 8), np.int64)
-    board[HANDS, 0] = hands
-    return board
+def new_board() -> np.ndarray:
+    return np.zeros((5, 8), np.int64)
 
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.board = _board(1)
+        self.board = new_board()
 
 
 current = _Thread()
 
 
 @contextmanager
-def helped(executor: Executor, helpers: int, work: Callable[[np.ndarray], None]) -> Iterator[None]:
-    """Have `helpers` of the executor's threads `work` at this thread's board, until the block ends."""
-    alone, board = current.board, _board(1 + helpers)
-    current.board = board
+def posting(board: np.ndarray) -> Iterator[None]:
+    """Post this thread's products on `board`, which helpers may join at any time until the block ends."""
+    alone, current.board = current.board, board
     try:
-        for _ in range(helpers):
-            executor.submit(work, board)
         yield
     finally:
-        board[HANDS, 0], current.board = 0, alone
+        board[CLOSED, 0], current.board = 1, alone
 
 
 def _cell(context: Any, builder: Any, signature: Any, board: Any, row: Any) -> Any:
@@ -93,21 +87,23 @@ def crew_for(do_part: Any) -> tuple[Any, Any]:
     def take_parts(board: Any, like: Any) -> None:
         ticket = _add(board, UNCLAIMED, -1)
         while ticket > 0:
-            do_part(_job_at(board[JOB, 0], like), ticket - 1, board[HANDS, 0])
+            do_part(_job_at(board[JOB, 0], like), ticket - 1, board[JOB, 1])
             _add(board, FINISHED, 1)
             ticket = _add(board, UNCLAIMED, -1)
 
     @inlined
     def share(board: Any, job: Any) -> None:
-        board[JOB, 0], board[FINISHED, 0] = _address_of(job), 0
-        _swap(board, UNCLAIMED, board[HANDS, 0])
+        parts = 1 + board[HELPERS, 0]
+        board[JOB, 0], board[JOB, 1], board[FINISHED, 0] = _address_of(job), parts, 0
+        _swap(board, UNCLAIMED, parts)
         take_parts(board, job)
-        while read(board, FINISHED) < board[HANDS, 0]:
+        while read(board, FINISHED) < parts:
             pass
 
     @inlined
     def assist(board: Any, like: Any) -> None:
-        while read(board, HANDS):
+        _add(board, HELPERS, 1)
+        while not read(board, CLOSED):
             if read(board, UNCLAIMED) > 0:
                 take_parts(board, like)
 

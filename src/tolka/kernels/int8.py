@@ -181,8 +181,10 @@ def _multiply(job: Any, part: int, parts: int) -> None:
                         simd.prefetch(weights, panel + 1, ahead)
                         ahead += stride
                     a, b = add_byte_products(a, x[top, k], w), add_byte_products(b, x[top + 1, k], w)
-                    c, d = add_byte_products(c, x[top + 2, k], w), add_byte_products(d, x[top + 3, k], w)
-                    e, f = add_byte_products(e, x[top + 4, k], w), add_byte_products(f, x[top + 5, k], w)
+                    if top + 2 < len(out):  # a small batch's last tile is often half empty
+                        c, d = add_byte_products(c, x[top + 2, k], w), add_byte_products(d, x[top + 3, k], w)
+                    if top + 4 < len(out):
+                        e, f = add_byte_products(e, x[top + 4, k], w), add_byte_products(f, x[top + 5, k], w)
                 store(tile, 0, 0, a), store(tile, 1, 0, b), store(tile, 2, 0, c)
                 store(tile, 3, 0, d), store(tile, 4, 0, e), store(tile, 5, 0, f)
                 scale, sums = load(channels, SCALE, column, PANEL), load(channels, SUM, column, PANEL)
@@ -202,7 +204,7 @@ _share, _assist = crew.crew_for(_multiply)
 @inlined
 def _multiply_with(board: Any, job: Any) -> None:
     (x, _), _, first, last, _, _ = job
-    if board[crew.HANDS, 0] > 1 and (last - first) * PANEL * x.size > SMALLEST_SHARED:
+    if board[crew.HELPERS, 0] and (last - first) * PANEL * x.size > SMALLEST_SHARED:
         _share(board, job)
     else:
         _multiply(job, np.int64(0), np.int64(1))

@@ -5,7 +5,6 @@ command line would give, its mistakes reach no other request, and a long text is
 """
 
 import copy
-import math
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -19,8 +18,8 @@ from tolka.settings import SearchSettings
 from tolka.translation.engine import Engine, Job
 from tolka.translation.translator import Translator
 
-MOST_SENTENCES = 32  # in a batch; it bounds how long a newcomer waits
-LINGER = 0.002  # seconds that a worker allows each client it has just answered to come back
+SENTENCES_PER_CORE = 32  # in a batch; it bounds how long a newcomer waits
+LINGER = 0.002  # seconds allowed for each client that was just answered, to come back
 
 
 class _Kind(NamedTuple):
@@ -43,14 +42,13 @@ class _Call:
 
 
 class Batcher:
-    """A worker for each core. A worker's batch takes a sentence from each waiting call in turn."""
+    """Each batch takes a sentence from each waiting call in turn, and the engine shares it among the cores."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, cores: int) -> None:
         self._calls: deque[_Call] = deque()
         self._changed = threading.Condition()
-        self._workers, self._running = workers, 0
-        for _ in range(workers):
-            threading.Thread(target=self._work, daemon=True).start()
+        self._most = SENTENCES_PER_CORE * cores
+        threading.Thread(target=self._work, daemon=True).start()
 
     def lend(self, translator: Translator, abandoned: threading.Event) -> Translator:
         """A translator whose searches join the batches, and raise ConnectionAbortedError once `abandoned` is set."""
@@ -78,25 +76,22 @@ class Batcher:
         All are answered at its end: replies sent as sentences end would each run on cold caches, at twice the cost.
         """
         with self._changed:
-            expected = self._share(returning=answered)
             if answered > 1:  # or the first client to come back would get a batch to itself
+                expected = min(self._waiting() + answered, self._most)
                 self._changed.wait_for(lambda: self._waiting() >= expected, LINGER * answered)
             self._changed.wait_for(self._has_work)
             kind = self._calls[0].kind
-            alone = len(self._calls) == 1 and not self._running and self._waiting() <= MOST_SENTENCES
-            batch = self._take(kind, MOST_SENTENCES if alone else max(expected, self._share()))
-            self._running += len(batch)
+            batch = self._take(kind)
         BATCH.observe(len(batch))
         jobs = [call.jobs[index] for call, index in batch]
         try:
-            found = kind.engine.search(jobs, kind.settings, kind.align, one_core=not alone)
+            found = kind.engine.search(jobs, kind.settings, kind.align)
         except Exception as error:
             found = []
             with self._changed:
                 for call, _ in batch:
                     _fail(call, error)
         with self._changed:
-            self._running -= len(batch)
             answered = 0
             for (call, index), hypotheses in zip(batch, found, strict=False):
                 call.found[index] = hypotheses
@@ -108,10 +103,6 @@ class Batcher:
     def _waiting(self) -> int:
         return sum(len(call.waiting) for call in self._calls)
 
-    def _share(self, returning: int = 0) -> int:
-        """One worker's part of all the sentences, with those of the clients that are likely to come back."""
-        return min(math.ceil((self._waiting() + self._running + returning) / self._workers), MOST_SENTENCES)
-
     def _has_work(self) -> bool:
         for call in self._calls:
             if call.abandoned.is_set():
@@ -119,12 +110,12 @@ class Batcher:
         self._calls = deque(call for call in self._calls if not call.finished.done())
         return bool(self._calls)
 
-    def _take(self, kind: _Kind, most: int) -> list[tuple[_Call, int]]:
+    def _take(self, kind: _Kind) -> list[tuple[_Call, int]]:
         """Calls of other kinds move to the front, so that they are next."""
         alike = deque(call for call in self._calls if call.kind == kind)
         self._calls = deque(call for call in self._calls if call.kind != kind)
         batch: list[tuple[_Call, int]] = []
-        while alike and len(batch) < most:
+        while alike and len(batch) < self._most:
             call = alike.popleft()
             batch.append((call, call.waiting.popleft()))
             if call.waiting:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 
-from tolka.corpus.batches import bucket, by_length
+from tolka.corpus.batches import bucket, by_count, by_length
 from tolka.corpus.vocabulary import Vocabulary
 from tolka.errors import TolkaError
 from tolka.kernels import crew, int8
@@ -73,28 +73,40 @@ class Engine:
         self._helpers = min(self.cores - 1, MOST_HELPERS) if quantised and self.width >= HELPED_WIDTH else 0
         keep_freed_memory()
 
-    def _map(self, work: Callable[[Any], Result], batches: Sequence[Any], one_core: bool = False) -> Iterator[Result]:
-        """A batch for each core, or several cores for a lone batch."""
-        lone = len(batches) == 1 and not one_core
+    def _map(self, work: Callable[[Any], Result], batches: Sequence[Any]) -> Iterator[Result]:
+        """A batch for each core. A core that finds none left helps with the others' products."""
+        boards = [crew.new_board() for _ in batches]
 
-        def run(batch: Any) -> Result:
-            with torch.inference_mode(), crew.helped(self._pool, self._helpers * lone, int8.assist):
+        def run(batch: Any, board: np.ndarray) -> Result:
+            with torch.inference_mode(), crew.posting(board):
                 return work(batch)
 
-        if one_core:
-            return (self._pool.submit(run, batch).result() for batch in batches)
-        return (self._wide_pool if lone else self._pool).map(run, batches)
+        def help_out(number: int) -> None:
+            while unfinished := [board for board in boards if not board[crew.CLOSED, 0]]:
+                int8.assist(unfinished[number % len(unfinished)])
+
+        try:
+            results = (self._wide_pool if len(batches) == 1 else self._pool).map(run, batches, boards)
+            for number in range(self._helpers):
+                self._pool.submit(help_out, number)
+            yield from results
+        finally:  # after a failure or Ctrl-C, some batches never start
+            for board in boards:
+                board[crew.CLOSED, 0] = 1
 
     def _sequences(self, sentences: list[Source]) -> Sequences:
         shape = (bucket(len(sentences)), bucket(max(map(len, sentences)))) if self.device.type == "cuda" else None
         batch = Sequences.of(sentences, shape)
         return batch if self.device.type == "cpu" else batch.to(self.device)
 
-    def _batches(self, lengths: list[int], beam: int, most: int | None, cores: int) -> list[np.ndarray]:
-        tokens = BATCH_UNITS[self.device.type] // (self.width * (beam + 1))
-        if len(lengths) * beam >= 8 * cores:
-            most = min(most or len(lengths), math.ceil(len(lengths) / cores))
-        return by_length(np.array(lengths), max(tokens, 1), most)
+    def _batches(self, sources: Sequence[Source], beam: int, most: int | None) -> list[np.ndarray]:
+        """Sources of like length go together, and each core gets about as many tokens."""
+        lengths = np.array([len(source) for source in sources])
+        tokens, order = BATCH_UNITS[self.device.type] // (self.width * (beam + 1)), np.argsort(-lengths, kind="stable")
+        shares = [order]
+        if len(lengths) * beam >= 8 * self.cores:
+            shares = [order[share] for share in by_count(lengths[order], math.ceil(lengths.sum() / self.cores))]
+        return [share[batch] for share in shares for batch in by_length(lengths[share], max(tokens, 1), most)]
 
     @functools.cached_property
     def _joins_word(self) -> np.ndarray:
@@ -110,7 +122,6 @@ class Engine:
         progress: Callable[[int], object] | None = None,
         shortest: int = 1,
         trace: list[list[Candidate]] | None = None,
-        one_core: bool = False,
     ) -> list[list[Hypothesis]]:
         """Either every job has demands or none has."""
         if settings.coverage and not self.model.aligns:
@@ -131,9 +142,9 @@ class Engine:
         beam, most = max(settings.beam, settings.n_best), settings.batch_size
         if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):
             most = min(most or LOGITS, max(LOGITS // 4 // (beam * len(self.alphabet.banned)), 1))
-        batches = self._batches([len(job.source) for job in jobs], beam, most, 1 if one_core else self.cores)
+        batches = self._batches([job.source for job in jobs], beam, most)
         found: list[list[Hypothesis]] = [[] for _ in jobs]
-        for batch, results in zip(batches, self._map(run, batches, one_core), strict=True):
+        for batch, results in zip(batches, self._map(run, batches), strict=True):
             for index, hypotheses in zip(batch, results, strict=True):
                 found[index] = hypotheses
             if progress:
@@ -166,5 +177,5 @@ class Engine:
             source = Sequences.of([sources[index] for index in batch]).to(self.device)
             return self.networks[0].sentence_vectors(source).float().cpu().numpy()
 
-        batches = self._batches(list(map(len, sources)), 1, None, self.cores)
+        batches = self._batches(sources, 1, None)
         return np.concatenate(list(self._map(run, batches)))[np.concatenate(batches).argsort()]

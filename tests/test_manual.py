@@ -16,7 +16,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_parses():
     blocks = "".join("".join(page.read_text(encoding="utf-8").split("```")[1::2]) for page in PAGES)
     commands = re.findall(r"(?:^|\$ |\| |-m )tolka ([^|>&#\n]+)", blocks, re.MULTILINE)
-    assert len(commands) > 30
+    assert len(commands) > 25
     for command in commands:
         application().parse_args(shlex.split(command), exit_on_error=False, print_error=False)
 

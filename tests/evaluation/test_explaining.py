@@ -34,7 +34,7 @@ def test_the_language_prefix_gets_no_column(random_model):
 
 def test_source_pieces_are_summed_and_target_pieces_averaged():
     attention = np.array([[0.2, 0.6, 0.2], [0.0, 0.4, 0.6], [0.1, 0.0, 0.4]])
-    source, target, weights = align_words(["कि", "ताब", " है"], [" كت", "اب", " هو"], attention)
+    source, target, weights, _ = align_words(["कि", "ताब", " है"], [" كت", "اب", " هو"], attention)
     assert (source, target) == (["किताब", "है"], ["كتاب", "هو"])
     np.testing.assert_allclose(weights, [[0.6, 0.4], [0.2, 0.8]])
 

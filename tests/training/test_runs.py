@@ -152,6 +152,15 @@ def test_overfitting_stops_early_with_the_best_weights(cli, tmp_path):
     assert json.loads((tmp_path / "m" / "tolka.json").read_text())["training"]["step"] < 800
 
 
+def test_a_rising_loss_is_no_reason_to_stop_while_translations_improve(phrasebook_file, tmp_path, monkeypatch):
+    losses = iter(range(1, 20))
+    monkeypatch.setattr(Trainer, "validate", lambda *_: next(losses))
+    tolka.train(phrasebook_file, output=tmp_path / "rising", steps=160, **TINY)
+    monkeypatch.undo()
+    tolka.train(phrasebook_file, output=tmp_path / "falling", steps=160, **TINY)
+    assert torch.equal(weights(tmp_path / "rising"), weights(tmp_path / "falling"))
+
+
 def test_two_processes_survive_a_death_and_match_one_with_the_doubled_batch(phrasebook_file, tmp_path):
     settings = {"steps": 12, "dropout": 0, "optimiser": "adamw"}
     launch = [

@@ -24,7 +24,6 @@ class Directions:
     def __init__(self, translators: Mapping[str, Translator]) -> None:
         self.pairs: dict[tuple[str, str], Direction] = {}
         for model, translator in translators.items():
-            translator.require_text(model, "The server", "Use tolka translate")  # or clients could name its files
             source, names = translator.source_language or UNSTATED, translator.target_languages
             codes = [_code(name) for name in names]
             # Two scripts of one language share a code, and so keep the model's names.

@@ -24,9 +24,10 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
     """Serve until a signal comes, and then finish the requests in flight."""
     with _listen(settings.host, settings.port) as listener:
         translators = {model: tolka.load(model, **loading.given()) for model in models}
-        directions = Directions(translators)
-        for translator in translators.values():
+        for model, translator in translators.items():
+            translator.require_text(model, "The server", "Use tolka translate")  # or clients could name its files
             translator.warm_up()
+        directions = Directions(translators)
         batcher = Batcher(max(translator.engine.cores for translator in translators.values()))
         app = create_app(directions, batcher, settings)
 

@@ -25,6 +25,7 @@ class Description(Settings):
     length_ratio: Positive = 2.0  # a translation has at most this many tokens for each source token, and a few more
     longest_target: Count = 2000  # and never more than this many
     safeguards: bool = True  # False for tasks whose input must reach the model whole and unchanged
+    loops: bool = True  # without safeguards: whether a target may repeat a phrase over and over
     training: dict[str, Any] = {}  # a record of the run; nothing depends on it
 
 

@@ -33,6 +33,7 @@ class Position(BaseModel):
     progress: float = 0.0
     tokens: int = 0
     training_seconds: float = 0.0
+    worse: int = 0  # validations in a row that were clearly worse than the best
     history: list[dict[str, float]] = []  # one entry for each validation
 
 

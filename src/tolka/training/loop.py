@@ -3,10 +3,11 @@
 import importlib.util
 import json
 import logging
+import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from tolka.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 VALIDATIONS = 16
-CLEARLY_WORSE = 1.02  # BLEU goes on rising for a while after the validation loss has turned
+CLEARLY_WORSE = 1.02
 CHECKPOINT_SECONDS, SAVE_RATIO = 60.0, 30  # between checkpoints: at least so long, and so many times as long as a save
 TALLY_STEPS = 10  # between looks at the loss, each of which waits for a GPU
 MOST_SKIPPED = 30  # updates in a row
@@ -53,13 +54,22 @@ def _stop_requests() -> Iterator[threading.Event]:
 
 class Loop:
     def __init__(
-        self, trainer: Trainer, stores: Stores, checkpoint: Checkpoint, output: Path, started: float, patience: int
+        self,
+        trainer: Trainer,
+        stores: Stores,
+        checkpoint: Checkpoint,
+        output: Path,
+        started: float,
+        patience: int,
+        judge: Callable[[dict[str, Tensor]], float],
     ) -> None:
+        """`judge` gives the validation chrF of some weights."""
         self.trainer, self.stores, self.checkpoint = trainer, stores, checkpoint
-        self.output, self.patience = output, patience
+        self.output, self.patience, self.judge = output, patience, judge
         self.plan, self.at = checkpoint.plan, checkpoint.position
         self.origin = started - self.at.seconds
-        self.best = checkpoint.tensors.get("best")  # the weights at the lowest validation loss
+        self.best = checkpoint.tensors.get("best")  # the weights at the best validation
+        self._best_chrf: float | None = None
         if checkpoint.tensors:
             trainer.optimiser.restore(checkpoint.tensors)
         self._loss, self._skipped = float("nan"), 0
@@ -125,8 +135,7 @@ class Loop:
         loss = self.trainer.team.highest(loss)[0]
         if not loss < 1000:
             raise self._diverged()
-        if all(loss < entry["valid_loss"] for entry in at.history):
-            self.best = self.trainer.optimiser.master.to("cpu", copy=True)
+        at.worse = at.worse + 1 if self._is_worse(loss) else 0
         speed = at.tokens / at.training_seconds
         at.history.append(
             {
@@ -146,21 +155,39 @@ class Loop:
         if self.trainer.team.leads:
             write_bytes(self.output / METRICS, "".join(json.dumps(entry) + "\n" for entry in at.history).encode())
             _to_tensorboard(self.output, at.history[-1])
-        if at.progress < 1 and self._worse_in_a_row() >= self.patience:
+        if at.progress < 1 and at.worse >= self.patience:
             log.info(
                 f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept"
             )
             at.progress = 1.0
 
-    def _worse_in_a_row(self) -> int:
-        losses = [entry["valid_loss"] for entry in self.at.history]
-        return next((count for count, loss in enumerate(reversed(losses)) if loss <= CLEARLY_WORSE * min(losses)), 0)
+    def _is_worse(self, loss: float) -> bool:
+        """Compare the latest weights with the best, and keep them if they are better.
+
+        On a small corpus the loss turns long before translations stop improving, so they must have got worse too.
+        """
+        lowest = min((entry["valid_loss"] for entry in self.at.history), default=math.inf)
+        if self.best is None or loss < lowest:
+            self.best, self._best_chrf = self._latest(), None
+        elif loss > CLEARLY_WORSE * lowest:
+            if self._best_chrf is None:
+                self._best_chrf = self._chrf(self.best)
+            chrf = self._chrf(latest := self._latest())
+            if chrf <= self._best_chrf:
+                return chrf * CLEARLY_WORSE <= self._best_chrf
+            self.best, self._best_chrf = latest, chrf
+        return False
+
+    def _latest(self) -> Tensor:
+        return self.trainer.optimiser.master.to("cpu", copy=True)
+
+    def _chrf(self, flat: Tensor) -> float:
+        return self.trainer.team.highest(self.judge(self.trainer.optimiser.named(self.trainer.network, flat)))[0]
 
     def weights(self) -> dict[str, Tensor]:
         """The latest weights, or the best if those are clearly better."""
-        optimiser = self.trainer.optimiser
-        flat = self.best if self.best is not None and self._worse_in_a_row() else optimiser.master
-        return optimiser.named(self.trainer.network, flat.to("cpu", copy=True))
+        flat = self.best if self.best is not None and self.at.worse else self._latest()
+        return self.trainer.optimiser.named(self.trainer.network, flat)
 
     def save(self) -> float:
         """Write the checkpoint, and return the seconds that it took."""

@@ -13,6 +13,7 @@ import torch
 from tolka.corpus.vocabulary import Vocabulary, learn_vocabulary
 from tolka.errors import TolkaError
 from tolka.kernels.cores import fastest_dtype, pool
+from tolka.search.loops import has_loop
 from tolka.settings import Machine, TrainSettings
 from tolka.storage.bundle import Bundle, Description, assemble, network_for
 from tolka.storage.locating import open_model
@@ -85,7 +86,8 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
     )
     if not safeguards:  # nothing else would stop a hypothesis that runs away from a long source
         longest = max(stores.longest_target(), before.longest_target if before and not before.safeguards else 0)
-        description = description.model_copy(update={"longest_target": longest})
+        loops = any(map(has_loop, vocabulary.target.encode_all([target for _, target in text.sample], cores)))
+        description = description.model_copy(update={"longest_target": longest, "loops": loops})
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(settings.seed)
         network = start.network if start else network_for(description.design, vocabulary).initialise()

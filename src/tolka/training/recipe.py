@@ -168,7 +168,7 @@ def make_plan(settings: TrainSettings, cutting: Cutting, extent: Extent, speed: 
         and not given.keys() & {"width", "heads"}
     ):
         chosen |= [LADDER[0], *itertools.takewhile(affordable, LADDER[1:])][-1]
-    if "minutes" in budget and not start and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
+    if not (start or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
         chosen["consistency"] = CONSISTENCY
     tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
     passes = tokens / corpus

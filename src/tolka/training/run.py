@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 
 import torch
@@ -24,6 +25,7 @@ from tolka.translation.translator import Translator
 log = logging.getLogger(__name__)
 SMALL_CORPUS = 5000
 CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
+JUDGED = 100  # validation pairs that are translated when the loss has turned
 SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
 
 
@@ -76,16 +78,23 @@ def _train(request: Request, prepared: Prepared, device: torch.device, team: Tea
     """The trained model, and whether its run is finished."""
     settings, (first, stores, checkpoint) = request.settings, prepared
     plan, cores, deadline = checkpoint.plan, usable_cores(settings.threads), None
+
+    def translator(weights: Mapping[str, torch.Tensor]) -> Translator:
+        bundle = assemble(first.description, first.vocabulary, weights)
+        return translator_for([bundle], Loading(threads=cores, device=settings.device))
+
+    def judge(weights: Mapping[str, torch.Tensor]) -> float:
+        sources, references = zip(*stores.valid_pairs[:JUDGED], strict=True)
+        return score(translator(weights).translate(sources, beam=1), [references], metrics=["chrf"])["chrf"].value
+
     if plan.minutes:  # compile the translating kernels now, so that their time does not fall after the deadline
-        twin = assemble(first.description, first.vocabulary, dict(first.network.named_parameters()))
-        translator_for([twin], Loading(threads=cores, device=settings.device)).warm_up()
-        del twin
+        translator(dict(first.network.named_parameters())).warm_up()
         allowed = 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - checkpoint.position.seconds
         deadline, spent = request.started + allowed, time.monotonic() - request.started
         if spent > allowed / 2 and not checkpoint.position.step:
             log.warning(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
     trainer = Trainer(first.network, plan.optimisation, device, fastest_dtype(device), cores, team, settings.seed)
-    loop = Loop(trainer, stores, checkpoint, request.output, request.started, settings.patience)
+    loop = Loop(trainer, stores, checkpoint, request.output, request.started, settings.patience, judge)
     finished = loop.run(deadline)
     record = {
         "arch": None if request.init else settings.arch,

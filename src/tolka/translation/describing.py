@@ -71,11 +71,13 @@ class Describer(Translator):
         self.engine.search([Job(np.zeros((1, self.space.size), np.float16), 4)], SearchSettings())
 
     def _vectors(self, source: Any) -> Source:
-        kinds: tuple[type, ...] = (str, os.PathLike, Image.Image if self._vision else np.ndarray)
-        if not isinstance(source, kinds):
+        if self._vision and isinstance(source, str | os.PathLike | Image.Image):
+            vectors = self._vision.vectors(source)
+        elif not self._vision and isinstance(source, str | os.PathLike | np.ndarray):
+            vectors = read_vectors(source)
+        else:
             wanted = "a Pillow image" if self._vision else "an array"
             raise TolkaError(f"This model reads a path or {wanted}, not {type(source).__name__}.")
-        vectors = self._vision.vectors(source) if self._vision else read_vectors(source)
         if len(vectors) > (most := LONGEST_WHOLE * self.space.joined):
             raise TolkaError(f"{name_of(source)} has {len(vectors):,} vectors, and {most:,} is the most. Split it.")
         return self.space.standardised(vectors, name_of(source))
@@ -85,7 +87,7 @@ class Describer(Translator):
         return self._job(self.read([text])[0])
 
     def _job(self, source: Source) -> Job:
-        return Job(source, self.description.longest_target)
+        return Job(source, self.description.longest_target, may_loop=self.description.loops)
 
     def _ranked(self, hypotheses: list[Hypothesis]) -> Translation:
         distinct = {each.text: each for each in map(self._translation, reversed(hypotheses))}

@@ -26,6 +26,7 @@ class Context(NamedTuple):
     length_ratio: float
     longest_target: int
     safeguards: bool
+    loops: bool
     detailed: bool
 
 

@@ -61,7 +61,7 @@ class Sentence:
                 limit = len(masked.tokens) + 1
             limit += sum(len(phrase.tokens) for phrase in phrases)
             demands = Demands(limit, phrases, self.is_reined_in)
-        may_loop = not self.context.safeguards or has_loop(masked.tokens)
+        may_loop = (self.context.loops and not self.context.safeguards) or has_loop(masked.tokens)
         return Job(self.context.prefix + masked.tokens, limit, demands, self.seed, may_loop)
 
     def _phrase(self, term: Item) -> Phrase:

@@ -1,5 +1,6 @@
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 from tiny import tiny_network
@@ -10,7 +11,8 @@ from tolka.corpus.vocabulary import split_words
 from tolka.settings import Loading
 from tolka.storage.locating import open_model
 from tolka.text import read_lines
-from tolka.translation.translator import Translator
+from tolka.translation.result import Translation
+from tolka.translation.translator import Translator, _joined
 
 ITEMS = [
     "https://example.org/a_(b)?x=1&y=2",
@@ -64,6 +66,12 @@ def any_model(request, t5, small, demo_model):
         bundle.network = tiny_network(request.param.split()[1], bundle.network.sizes)
         translator = Translator([bundle], Loading(threads=1))
     return translator.translations, [basque for basque, _ in phrasebook(9)[0]]
+
+
+def test_sentences_of_an_unspaced_script_get_spaces_between_their_translations():
+    text, spans = "来た。見た!勝った。", [(0, 3), (3, 6), (6, 10)]
+    parts = [SimpleNamespace(span=span, results=[Translation("Yes.")]) for span in spans]
+    assert _joined(text, parts, 1).text == "Yes. Yes. Yes."
 
 
 def mixture(draw, sentences):

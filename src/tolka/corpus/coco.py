@@ -20,7 +20,7 @@ class _Picture(BaseModel):
 
 class _Caption(BaseModel):
     image_id: int | str
-    caption: str
+    caption: str | None
 
 
 class _Captions(BaseModel):
@@ -45,6 +45,6 @@ def read_coco(file: File, wanted: Wanted) -> list[Table]:
 
     def rows() -> Iterator[Row]:
         for number, each in enumerate(content.annotations, 1):
-            yield number, (names.get(str(each.image_id), ""), each.caption)
+            yield number, (names.get(str(each.image_id), ""), each.caption or "")
 
     return [Table(file.name, ["image", "caption"], rows)]

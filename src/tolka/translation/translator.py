@@ -233,7 +233,7 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
         tokens, size, end = [], 0, 0
         for part, each in zip(parts, reversed(chosen), strict=True):
             gap = text[end : part.span[0]]
-            abuts = written and not gap and regex.match(UNSPACED, text[end - 1])
+            abuts = written and not gap and regex.search(UNSPACED, text[end - 1 : end + 1])
             if abuts and not regex.match(UNSPACED, written[-1][-1:]):
                 gap = " "  # the source's script does without spaces, and the target's does not
             size += len(gap)

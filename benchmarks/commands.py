@@ -4,6 +4,7 @@ A command's time is its whole process. A library call's is its second in one pro
 """
 
 import gc
+import os
 import subprocess
 import sys
 import time
@@ -126,6 +127,7 @@ def cases(data: Path, work: Path, large: bool) -> Iterator[Case]:
 
 def main(data: Path, work: Path, only: str = "") -> None:
     """`only` is the start of the names of the commands to time."""
+    os.environ["TOLKA_CACHE"] = str(work / "cache")  # which has none of the photographs
     shapes.generate(work / "shapes", 30)
     tolka.train(work / "shapes" / "captions.tsv", output=work / "captions", steps=60, batch_tokens=512, overwrite=True)
     rows: dict[str, list[str]] = {}

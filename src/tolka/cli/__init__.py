@@ -1,5 +1,6 @@
 """The `tolka` command: one module a subcommand, loaded only when it is needed."""
 
+import atexit
 import gc
 import io
 import logging
@@ -40,6 +41,7 @@ def application() -> App:
 def main(arguments: Sequence[str] | None = None) -> int:
     STARTED.set(time.monotonic())
     gc.set_threshold(100_000)  # each full collection walks all of PyTorch's and Numba's objects
+    atexit.register(gc.freeze)  # so does the one at exit, which would be a fifth of a short command's time
     log = logging.getLogger("tolka")
     log.handlers = [_ToStderr()]
     log.setLevel(logging.INFO)

@@ -28,7 +28,8 @@ Source = list[int] | np.ndarray  # tokens, or a row for each vector
 BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
 MOST_HELPERS, HELPED_WIDTH = 3, 256  # a lone batch is bound by memory, and a narrow model by Python
 MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
-LOGITS = 1 << 24  # the most that exist at one time when all of them are needed
+LOGITS = 1 << 22  # the most that exist at one time when all are needed; a larger block would be mapped afresh each time
+SCORED_TOKENS = 1024  # in a batch
 
 
 class Job(NamedTuple):
@@ -141,7 +142,7 @@ class Engine:
 
         beam, most = max(settings.beam, settings.n_best), settings.batch_size
         if jobs and (jobs[0].demands or settings.sample or len(self.networks) > 1 or self.precision == "float32"):
-            most = min(most or LOGITS, max(LOGITS // 4 // (beam * len(self.alphabet.banned)), 1))
+            most = min(most or LOGITS, max(LOGITS // (beam * len(self.alphabet.banned)), 1))
         batches = self._batches([job.source for job in jobs], beam, most)
         found: list[list[Hypothesis]] = [[] for _ in jobs]
         for batch, results in zip(batches, self._map(run, batches), strict=True):
@@ -158,13 +159,15 @@ class Engine:
             source, target = (Sequences.of([pairs[index][side] for index in batch]).to(self.device) for side in (0, 1))
             each = []
             for network in self.networks:
-                readout = Readout(network.output, network(source, target.shifted(self.alphabet.start)))
-                each.append(readout.log_probabilities().gather(1, target.tokens[:, None])[:, 0])
-            return np.bincount(target.sentence.cpu(), mix(each).cpu()).tolist()
+                features = network(source, target.shifted(self.alphabet.start)).split(rows)
+                parts = zip(features, target.tokens[:, None].split(rows), strict=True)
+                each.append(
+                    torch.cat([Readout(network.output, x).log_probabilities().gather(1, at) for x, at in parts])
+                )
+            return np.bincount(target.sentence.cpu(), mix(each)[:, 0].cpu()).tolist()
 
-        batches = by_length(
-            np.array([max(map(len, pair)) for pair in pairs]), min(max(LOGITS // len(self.alphabet.banned), 1), 1024)
-        )
+        rows = max(LOGITS // len(self.alphabet.banned), 1)
+        batches = by_length(np.array([max(map(len, pair)) for pair in pairs]), SCORED_TOKENS)
         scores = np.zeros(len(pairs))
         for batch, values in zip(batches, self._map(run, batches), strict=True):
             scores[batch] = values

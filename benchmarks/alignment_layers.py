@@ -29,8 +29,8 @@ def main(data: Path, *models: str) -> None:
     for model in models:
         translator, shares = tolka.load(model, device="cpu"), []
         (network,) = translator.engine.networks
-        for network.alignment_layer in range(network.design.decoder_layers):
-            hits = []
+        for layer in range(network.design.decoder_layers):
+            network.alignment_layer, hits = layer, []
             for source, result in zip(sources, translator.translations(sources, "de", beam=1), strict=True):
                 links = set(result.word_alignment(source))
                 for place, word in enumerate(words(result.text)):

@@ -139,7 +139,6 @@ def speed(sentences: list[str], folder: Path, clients: int, lone: int, seconds: 
     translator = tolka.load(MODEL, threads=threads, device="cpu")
     cores = translator.engine.cores
     translator.translate(sentences[:clients], "de")
-    library_waits = [timed(translator.translate, sentence, "de")[0] for sentence in sentences[:lone]]
     with started("-m", "tolka", "serve", MODEL, "--threads", cores, "--device", "cpu") as port:
         rounds = []
         asyncio.run(load(port, sentences[:clients], clients, seconds))  # the same warm-up, once the model has loaded
@@ -148,6 +147,7 @@ def speed(sentences: list[str], folder: Path, clients: int, lone: int, seconds: 
             ours, _, texts = asyncio.run(load(port, sentences, clients, seconds))
             rounds.append((ours["per_second"] * file_seconds / len(sentences), file_seconds, ours))
         _, file_seconds, ours = sorted(rounds)[ROUNDS // 2]
+        library_waits = [timed(translator.translate, sentence, "de")[0] for sentence in sentences[:lone]]
         alone, waits, _ = asyncio.run(load(port, sentences[:lone], 1, seconds))
     cached = Path(try_to_load_from_cache(MODEL, "config.json")).parent
     converted = TransformersConverter(str(cached)).convert(str(folder / "ctranslate2"), quantization="int8")

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tolka
@@ -29,3 +30,9 @@ def test_a_checkpoint_is_continued(name, tmp_path, caplog):
     assert "Continuing from update 190" in caplog.text
     *_, before, after = (json.loads(line)["valid_loss"] for line in (folder / "metrics.jsonl").read_text().splitlines())
     assert after == pytest.approx(before, rel=0.05)
+
+
+def test_a_model_of_vectors_gives_the_same_output():
+    translator, frames = tolka.load(FIXTURE / "vectors", precision="float32"), np.eye(3)[[2, 2, 0, 0]]
+    assert translator.translate(frames) == "two zero"
+    assert translator.score([(frames, "one zero")])[0] == pytest.approx(-8.2896, abs=1e-3)

@@ -12,6 +12,7 @@ from tolka.kernels import attention_tuned
 from tolka.kernels.arrays import NOTHING, array, tunable
 from tolka.kernels.reuse import collecting
 from tolka.kernels.sequences import Sequences
+from tolka.kernels.turns import IN_PYTHON
 
 
 @dataclass
@@ -136,7 +137,17 @@ def _attend(
     vector = layer.vector
     run = attention_tuned.forward(layer.heads, layer.key_size, layer.value_size, vector is not None)
     scoring = (layer.scale, _floats(bias), _floats(vector))
-    run(array(queries), array(memory), *reach.arrays, reach.appends, *scoring, array(out), _floats(weights), kept)
+    run(
+        array(queries),
+        array(memory),
+        *reach.arrays,
+        reach.appends,
+        *scoring,
+        array(out),
+        _floats(weights),
+        kept,
+        IN_PYTHON,
+    )
     return out
 
 

@@ -23,6 +23,7 @@ from tolka.kernels.simd import (
     tanh,
     total,
 )
+from tolka.kernels.turns import leave_python, return_to_python
 
 
 @inlined
@@ -50,7 +51,9 @@ def forward(heads: int, key_size: int, value_size: int, additive: bool) -> Any:
         out: Any,
         alignment: Any,
         kept: Any,
+        flag: Any,
     ) -> None:
+        leave_python(flag)
         values = memory.shape[1] - heads * value_size
         keys = values - heads * key_size
         products = scratch(16 * heads, 16)
@@ -118,6 +121,8 @@ def forward(heads: int, key_size: int, value_size: int, additive: bool) -> Any:
                         alignment[row, j] += weights[block + (j >> 4), j & 15] / heads
             if len(kept):
                 first += heads * blocks
+        if not len(kept):  # training's other operations do not take turns
+            return_to_python(flag)
 
     return run
 

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 
 from tolka.kernels.compiling import inlined
-from tolka.kernels.simd import call, instruction
+from tolka.kernels.simd import HAS_BYTE_PRODUCTS, call, instruction
 
 # The board's rows, each a cache line. A job's row holds its address and its number of parts.
 CLOSED, HELPERS, JOB, UNCLAIMED, FINISHED = range(5)
@@ -51,7 +51,8 @@ def _cell(context: Any, builder: Any, signature: Any, board: Any, row: Any) -> A
 
 @instruction(lambda *_: types.int64)
 def read(context: Any, builder: Any, signature: Any, board: Any, row: Any) -> Any:
-    call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+    if HAS_BYTE_PRODUCTS:  # so this is x86
+        call(builder, "llvm.x86.sse2.pause", ir.VoidType())
     return builder.load_atomic(_cell(context, builder, signature, board, row), "acquire", 8)
 
 
@@ -61,7 +62,7 @@ def _add(context: Any, builder: Any, signature: Any, board: Any, row: Any, amoun
 
 
 @instruction(lambda *_: types.int64)
-def _swap(context: Any, builder: Any, signature: Any, board: Any, row: Any, value: Any) -> Any:
+def swap(context: Any, builder: Any, signature: Any, board: Any, row: Any, value: Any) -> Any:
     return builder.atomic_rmw("xchg", _cell(context, builder, signature, board, row), value, "seq_cst")
 
 
@@ -95,7 +96,7 @@ def crew_for(do_part: Any) -> tuple[Any, Any]:
     def share(board: Any, job: Any) -> None:
         parts = 1 + board[HELPERS, 0]
         board[JOB, 0], board[JOB, 1], board[FINISHED, 0] = _address_of(job), parts, 0
-        _swap(board, UNCLAIMED, parts)
+        swap(board, UNCLAIMED, parts)
         take_parts(board, job)
         while read(board, FINISHED) < parts:
             pass

@@ -18,6 +18,7 @@ from tolka.kernels.best import LANES, Best, finish_scan, scan, start_scan
 from tolka.kernels.compiling import inlined, kernel, scratch
 from tolka.kernels.linear import ACTIVATIONS, Linear
 from tolka.kernels.simd import add_byte_products, full, integer_zeros, load, maximum, minimum, sigmoid, store, total
+from tolka.kernels.turns import IN_PYTHON, leave_python, return_to_python
 
 AVAILABLE = simd.HAS_BYTE_PRODUCTS
 WEIGHT_LIMIT = 127 if simd.VNNI else 63
@@ -68,7 +69,7 @@ class Int8Linear(nn.Module):
         out = torch.empty(x.shape[0], self.columns)
         ragged = self.columns != self.outputs
         added = NOTHING if residual is None or ragged else residual.numpy()
-        _linear(self._padded(x), self.reading, self.writing, added, out.numpy(), crew.current.board)
+        _linear(self._padded(x), self.reading, self.writing, added, out.numpy(), crew.current.board, IN_PYTHON)
         if ragged:
             out = out[:, : self.outputs].contiguous()
             return out if residual is None else out + residual
@@ -80,7 +81,7 @@ class Int8Linear(nn.Module):
         return self
 
     def best(self, x: Tensor, count: int, banned: Tensor) -> Best:
-        found = _best(self._padded(x), self.reading, self.writing, count, banned.numpy(), crew.current.board)
+        found = _best(self._padded(x), self.reading, self.writing, count, banned.numpy(), crew.current.board, IN_PYTHON)
         return Best(*map(torch.from_numpy, found))
 
 
@@ -218,12 +219,15 @@ def assist(board: Any) -> None:
 
 
 @kernel
-def _linear(x: Any, reading: Any, layer: Any, residual: Any, out: Any, board: Any) -> None:
+def _linear(x: Any, reading: Any, layer: Any, residual: Any, out: Any, board: Any, flag: Any) -> None:
+    leave_python(flag)
     _multiply_with(board, (_read(x, *reading), layer, np.int64(0), len(layer[0]), residual, out))
+    return_to_python(flag)
 
 
 @kernel
-def _best(x: Any, reading: Any, layer: Any, count: int, banned: Any, board: Any) -> Any:
+def _best(x: Any, reading: Any, layer: Any, count: int, banned: Any, board: Any, flag: Any) -> Any:
+    leave_python(flag)
     inputs, state, panels = _read(x, *reading), start_scan(len(x), count), len(layer[0])
     columns = min(max(LOGIT_BLOCK // len(x) // LANES, 4) * LANES, panels * PANEL)
     logits, nothing = scratch(len(x), columns + 16), scratch(0, 0)  # the odd stride spreads rows over the cache's sets
@@ -231,4 +235,5 @@ def _best(x: Any, reading: Any, layer: Any, count: int, banned: Any, board: Any)
         last = min(first + columns // PANEL, panels)
         _multiply_with(board, (inputs, layer, first, last, nothing, logits))
         scan(logits, first * PANEL, (last - first) * PANEL, banned, state)
+    return_to_python(flag)
     return finish_scan(state)

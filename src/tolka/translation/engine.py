@@ -27,6 +27,8 @@ Source = list[int] | np.ndarray  # tokens, or a row for each vector
 # Source tokens times beam times width, in one batch: enough rows to pay for reading the weights, in bounded memory.
 BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
 MOST_HELPERS, HELPED_WIDTH = 3, 256  # a lone batch is bound by memory, and a narrow model by Python
+# Hypotheses times weights, for each core. With less, threads only queue for Python, and helping one batch is quicker.
+WORTH_A_CORE = 500_000_000
 MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
 LOGITS = 1 << 22  # the most that exist at one time when all are needed; a larger block would be mapped afresh each time
 SCORED_TOKENS = 1024  # in a batch
@@ -54,6 +56,7 @@ class Engine:
         self.vocabulary = vocabulary
         self.cores = usable_cores(loading.threads) if on_cpu else 1
         self.width = sum(network.design.width for network in networks)
+        self._weights = sum(weight.numel() for network in networks for weight in network.parameters())
         quantised = on_cpu and loading.precision != "float32" and int8.AVAILABLE
         dtype = fastest_dtype(self.device) if loading.precision == "auto" and not on_cpu else torch.float32
         self.precision = "int8" if quantised else str(dtype).removeprefix("torch.")
@@ -104,9 +107,10 @@ class Engine:
         """Sources of like length go together, and each core gets about as many tokens."""
         lengths = np.array([len(source) for source in sources])
         tokens, order = BATCH_UNITS[self.device.type] // (self.width * (beam + 1)), np.argsort(-lengths, kind="stable")
+        cores = min(len(lengths) * beam * self._weights // (WORTH_A_CORE * (2 if self._helpers else 1)), self.cores)
         shares = [order]
-        if len(lengths) * beam >= 8 * self.cores:
-            shares = [order[share] for share in by_count(lengths[order], math.ceil(lengths.sum() / self.cores))]
+        if cores > 1:
+            shares = [order[share] for share in by_count(lengths[order], math.ceil(lengths.sum() / cores))]
         return [share[batch] for share in shares for batch in by_length(lengths[share], max(tokens, 1), most)]
 
     @functools.cached_property

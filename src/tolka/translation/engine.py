@@ -154,6 +154,8 @@ class Engine:
                 found[index] = hypotheses
             if progress:
                 progress(len(batch))
+        if not all(found):
+            raise TolkaError("The model gives no token a probability, so its weights are damaged. Copy it again.")
         return found
 
     def score(self, pairs: Sequence[tuple[Source, list[int]]]) -> list[float]:

@@ -9,7 +9,6 @@ import math
 
 import regex
 
-from tolka.errors import TolkaError
 from tolka.search.beam import Hypothesis
 from tolka.search.constraints import Demands, Phrase
 from tolka.search.loops import has_loop
@@ -75,8 +74,6 @@ class Sentence:
 
     def accept(self, hypotheses: list[Hypothesis]) -> bool:
         """Keep these translations, or else tighten the terms for another search."""
-        if not hypotheses:
-            raise TolkaError("The model gives no token a probability, so its weights are damaged. Copy it again.")
         outcomes, masked = list(map(self._judge, hypotheses)), self.masked
         failure = outcomes[0]
         if not isinstance(failure, Failure):

@@ -36,6 +36,6 @@ def score(
         raise TolkaError(f"{model} reads {translator.vocabulary.medium}, and the sources are {corpus.medium}.")
     # Aligned files keep their blank lines, so that the scores align with them too.
     pairs = (pair for pair in corpus if len(data) > 1 or not pair.is_empty_row)
-    while chunk := list(itertools.islice(pairs, 10_000)):
+    while chunk := list(itertools.islice(pairs, translator.SCORED_TOGETHER)):
         for value in translator.score([pair[:2] for pair in chunk], corpus.target_language):
             print(f"{value:.4f}")

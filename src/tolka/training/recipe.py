@@ -113,6 +113,11 @@ def _multiplications(design: Design, vocabulary: int) -> tuple[int, int]:
     return every - network.output.weight.numel(), network.output.weight.numel()
 
 
+def _stated(settings: TrainSettings) -> dict[str, Any]:
+    """A setting given as None is left to the rule."""
+    return {name: value for name, value in settings.given().items() if value is not None}
+
+
 def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -> Cutting:
     """`size` is the corpus's, in bytes. The budget has no say, so that models of one corpus can form an ensemble."""
     corpus = size / BYTES_PER_TOKEN
@@ -120,13 +125,13 @@ def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -
     pieces = 2 * pieces if settings.tokens == "word" else LETTERS if spelling else pieces
     chosen = {"tokens": "subword", "vocabulary": pieces}
     chosen |= preset(settings.arch, settings.size) | ({"vocabulary": LETTERS} if settings.tokens == "char" else {})
-    chosen |= {name: value for name, value in settings.given().items() if value is not None}
+    chosen |= _stated(settings)
     return Cutting.checked({name: chosen[name] for name in Cutting.model_fields if name in chosen})
 
 
 def make_plan(settings: TrainSettings, cutting: Cutting, extent: Extent, speed: float, start: Network | None) -> Plan:
     """`speed` is from `measure_speed`, and `start` is a model to fine-tune."""
-    given = {name: value for name, value in settings.given().items() if value is not None}
+    given = _stated(settings)
     corpus, chosen = extent.tokens, preset(settings.arch, settings.size)
     if extent.medium == "pictures" and settings.arch == "transformer" and settings.size == "auto":
         given = {"encoder_layers": 1} | given  # the vision model is the encoder

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 
 from tolka.corpus.vocabulary import Vocabulary
+from tolka.storage.bundle import Description
 from tolka.translation.protecting import Item, Protector
 from tolka.translation.result import Span
 
@@ -23,10 +24,8 @@ class Context(NamedTuple):
     vocabulary: Vocabulary
     protector: Protector
     prefix: list[int]
-    length_ratio: float
-    longest_target: int
-    safeguards: bool
-    loops: bool
+    description: Description
+    safeguards: bool  # the description's, except that a trace has none
     detailed: bool
 
 

@@ -49,10 +49,8 @@ class Sentence:
         return self.context.detailed or bool(self.masked.left_out) or self.forces_terms or copies_words
 
     def job(self) -> Job:
-        masked, demands = self.masked, None
-        limit = min(
-            math.ceil(self.context.length_ratio * len(masked.tokens)) + SPARE_STEPS, self.context.longest_target
-        )
+        masked, described, demands = self.masked, self.context.description, None
+        limit = min(math.ceil(described.length_ratio * len(masked.tokens)) + SPARE_STEPS, described.longest_target)
         if self.forces_terms or self.is_reined_in:
             terms = [item for item in masked.items if item.kind == "term" and item not in masked.left_out]
             phrases = list(map(self._phrase, terms))
@@ -60,7 +58,7 @@ class Sentence:
                 limit = len(masked.tokens) + 1
             limit += sum(len(phrase.tokens) for phrase in phrases)
             demands = Demands(limit, phrases, self.is_reined_in)
-        may_loop = (self.context.loops and not self.context.safeguards) or has_loop(masked.tokens)
+        may_loop = (described.loops and not self.context.safeguards) or has_loop(masked.tokens)
         return Job(self.context.prefix + masked.tokens, limit, demands, self.seed, may_loop)
 
     def _phrase(self, term: Item) -> Phrase:

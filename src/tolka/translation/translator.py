@@ -143,10 +143,7 @@ class Translator:
 
     def _context(self, to: str | None, detailed: bool) -> Context:
         prefix, described = self.bundle.target(to)[1], self.description
-        limits = described.length_ratio, described.longest_target
-        return Context(
-            self.vocabulary, self.protector, prefix, *limits, described.safeguards, described.loops, detailed
-        )
+        return Context(self.vocabulary, self.protector, prefix, described, described.safeguards, detailed)
 
     def _sentences(self, text: str, context: Context, glossary: Glossary | None, number: int) -> list[Sentence]:
         if not context.safeguards:

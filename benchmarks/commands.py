@@ -25,7 +25,7 @@ from tolka.evaluation.plots import plot_alignment
 from tolka.evaluation.report import report_html
 from tolka.evaluation.scoring import score_files
 from tolka.evaluation.trial import run_trials
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
 from tolka.translation.rescoring import rescore
 
 T5 = "google-t5/t5-small"

@@ -20,8 +20,8 @@ def convert_ours(model: Path, output: Path) -> Path:
 
     from tolka.storage.locating import open_model
 
-    bundle = open_model(model)
-    network, design = bundle.network.requires_grad_(False), bundle.description.design
+    loaded = open_model(model)
+    network, design = loaded.network.requires_grad_(False), loaded.description.design
     options = {"num_heads": design.heads, "pre_norm": design.norm == "pre", "rms_norm": True}
     encoder = ctranslate2.specs.TransformerEncoderSpec(design.encoder_layers, **options)
     decoder = ctranslate2.specs.TransformerDecoderSpec(design.decoder_layers, **options)
@@ -37,7 +37,9 @@ def convert_ours(model: Path, output: Path) -> Path:
         if design.norm == "pre":
             stack.layer_norm.gamma = ones
         for theirs, ours in zip(stack.layer, layers, strict=True):
-            blocks = [(theirs.self_attention, theirs.self_attention.linear, [ours.own.ask, ours.own.answer])]
+            blocks = [
+                (theirs.self_attention, theirs.self_attention.linear, [ours.own.query_key_value, ours.own.output])
+            ]
             blocks.append(
                 (theirs.ffn, [theirs.ffn.linear_0, theirs.ffn.linear_1], [ours.feed_forward.up, ours.feed_forward.down])
             )
@@ -46,7 +48,7 @@ def convert_ours(model: Path, output: Path) -> Path:
                     (
                         theirs.attention,
                         theirs.attention.linear,
-                        [ours.cross.ask, ours.cross.remember, ours.cross.answer],
+                        [ours.cross.query, ours.cross.key_value, ours.cross.output],
                     )
                 )
             for block, linears, sources in blocks:
@@ -56,7 +58,7 @@ def convert_ours(model: Path, output: Path) -> Path:
     decoder.projection.weight = network.target_embedding.numpy()
     spec = ctranslate2.specs.TransformerSpec(encoder, decoder)
     spec.config.layer_norm_epsilon = design.epsilon
-    pieces = [piece or f"<unused{index}>" for index, piece in enumerate(bundle.vocabulary.target.pieces)]
+    pieces = [piece or f"<unused{index}>" for index, piece in enumerate(loaded.vocabulary.target.pieces)]
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.validate()

@@ -17,7 +17,7 @@ from tolka.corpus.store import TokenStore
 from tolka.models.base import Sizes
 from tolka.models.presets import build, design_for, preset
 from tolka.settings import Optimisation
-from tolka.training.team import Team
+from tolka.training.distributed import Team
 from tolka.training.trainer import Trainer
 
 VOCABULARY, PEAK = 32_000, 989e12  # an H100's dense bfloat16 rate, by its data sheet

@@ -14,7 +14,7 @@ import shapes
 import tolka
 from tolka.corpus.reading import open_corpus
 from tolka.evaluation.metrics import score
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
 
 T5 = "google-t5/t5-small"
 app = cyclopts.App(help=__doc__)

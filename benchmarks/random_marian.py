@@ -8,9 +8,9 @@ import sentencepiece
 import torch
 import transformers
 
-from tolka.corpus.vocabulary import pieces_of
+from tolka.runtime.engine import Job
 from tolka.settings import SearchSettings
-from tolka.translation.engine import Job
+from tolka.text.vocabulary import pieces_of
 from tolka.translation.translator import Translator
 
 PIECES, FORCED_LENGTH = 58_101, 24

@@ -13,12 +13,12 @@ import torch
 from corpora import Pairs, load_task
 
 from tolka.corpus.store import TokenStore
-from tolka.corpus.vocabulary import Vocabulary, learn_vocabulary
-from tolka.kernels.cores import fastest_dtype
 from tolka.models.presets import LAPTOP, design_for
+from tolka.runtime.devices import fastest_dtype
 from tolka.settings import Design, Optimisation
-from tolka.storage.bundle import network_for
-from tolka.training.team import Team
+from tolka.storage.loaded import network_for
+from tolka.text.vocabulary import Vocabulary, learn_vocabulary
+from tolka.training.distributed import Team
 from tolka.training.trainer import Trainer
 
 PIECES, BATCH = 8000, 2048

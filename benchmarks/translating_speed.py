@@ -20,9 +20,9 @@ from huggingface_hub import hf_hub_download
 from random_marian import FORCED_LENGTH, forced_search, save_random_marian
 
 import tolka
-from tolka.kernels import int8
-from tolka.kernels.cores import pool
-from tolka.kernels.linear import Linear
+from tolka.backends.cpu import int8
+from tolka.models.layers.linear import Linear
+from tolka.runtime.threads import pool
 
 T5 = "google-t5/t5-small"
 LAYOUTS = [(2, 16), (2, 32), (2, 64), (1, 64)]  # the peer's workers, and sentences in a batch

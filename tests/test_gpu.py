@@ -6,10 +6,10 @@ import torch
 from tiny import VARIATIONS, sentences, tiny_engine, tiny_network
 
 from tolka.corpus.store import TokenStore
+from tolka.runtime.engine import Job
 from tolka.settings import Optimisation, SearchSettings
-from tolka.training.team import Team
+from tolka.training.distributed import Team
 from tolka.training.trainer import Trainer
-from tolka.translation.engine import Job
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CUDA = torch.device("cuda", 0)

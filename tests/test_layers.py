@@ -6,15 +6,18 @@ import tolka
 LAYERS = [
     "cli",
     "server",
+    "projects",
     "documents",
     "training",
     "evaluation",
     "translation",
+    "runtime",
     "storage",
     "search",
     "models",
+    "backends",
     "corpus",
-    "kernels",
+    "text",
 ]
 
 

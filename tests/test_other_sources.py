@@ -15,7 +15,7 @@ from tiny import tiny_settings
 import tolka
 from tolka.evaluation.explaining import Alignment, explain
 from tolka.evaluation.plots import plot_alignment
-from tolka.storage.vision import Vision
+from tolka.runtime.vision import Vision
 
 WORDS, COLOURS = ["zero", "one", "two", "three", "four"], ["red", "green", "blue"]
 QUICK = {"batch_tokens": 512, "learning_rate": 0.01, "dropout": 0.0, "threads": 1, "device": "cpu"}

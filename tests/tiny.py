@@ -4,11 +4,12 @@ import random
 
 import torch
 
-from tolka.corpus.vocabulary import END, START, UNKNOWN, Lexicon, Vocabulary
 from tolka.models.base import Sizes
 from tolka.models.presets import LAPTOP, build, design_for
+from tolka.runtime.engine import Engine
 from tolka.settings import Loading
-from tolka.translation.engine import Engine
+from tolka.storage.loaded import Description, assemble
+from tolka.text.vocabulary import END, START, UNKNOWN, Lexicon, Vocabulary
 
 SIZES = Sizes(64, 64, True, 2)
 VARIATIONS = {name: (name, {}) for name in LAPTOP} | {
@@ -52,4 +53,12 @@ def sentences(count, seed=0, longest=20, size=64):
 
 def tiny_engine(*networks, **loading):
     pieces = [END, UNKNOWN, START, *(f" w{index}" for index in range(3, networks[0].sizes.target))]
-    return Engine(networks, Vocabulary(Lexicon(pieces), Lexicon(pieces), 2), Loading(**{"device": "cpu"} | loading))
+    vocabulary = Vocabulary(Lexicon(pieces), Lexicon(pieces), 2)
+    models = [loaded(network, vocabulary) for network in networks]
+    return Engine(models, Loading(**{"device": "cpu"} | loading))
+
+
+def loaded(network, vocabulary, **described):
+    model = assemble(Description(design=network.design, **described), vocabulary, dict(network.named_parameters()))
+    model.network = network
+    return model

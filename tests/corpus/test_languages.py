@@ -1,6 +1,6 @@
 import pytest
 
-from tolka.languages import language_code, language_name, likely_language
+from tolka.text.languages import language_code, language_name, likely_language
 
 
 @pytest.mark.parametrize("name", ["German", "DE", "deu", "ger", "de-DE", "de_DE", "Deutsch", "German (Austria)"])

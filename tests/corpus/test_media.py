@@ -9,7 +9,8 @@ from tolka import TolkaError
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.pictures import read_picture
 from tolka.corpus.reading import open_corpus
-from tolka.corpus.vectors import VectorSpace, read_vectors
+from tolka.corpus.vectors import read_vectors
+from tolka.text.vectors import VectorSpace
 
 CAPTIONS = {"a.jpg": "A dog", "two  spaces 2.PNG": "A cat, asleep", "c.webp": "Rain"}
 

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from tolka import text
 from tolka.errors import TolkaError
-from tolka.text import read_lines, read_text
+from tolka.text import decoding as text
+from tolka.text.decoding import read_lines, read_text
 
 GERMAN = "Die Tür ist grün.\nWir gehen zum großen Fluss.\nDas „Mädchen“ zahlt 5 €.\n"
 

@@ -1,10 +1,9 @@
 import pytest
-from tiny import tiny_network
+from tiny import loaded, tiny_network
 
-from tolka.corpus.vocabulary import learn_vocabulary
 from tolka.models.base import Sizes
-from tolka.storage.bundle import Bundle, Description
 from tolka.storage.folder import save
+from tolka.text.vocabulary import learn_vocabulary
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ def random_model(tmp_path):
         vocabulary = learn_vocabulary(pairs, "word", 60)
         network = tiny_network(arch, Sizes(64, 64, False, vocabulary.start), tied=False)
         (tmp_path / name).mkdir()
-        save(tmp_path / name, Bundle(Description(design=network.design, **described), vocabulary, network))
+        save(tmp_path / name, loaded(network, vocabulary, **described))
         return tmp_path / name
 
     return write

@@ -15,7 +15,7 @@ from tolka.evaluation.metrics import (
     scores_by_length,
     sentence_scores,
 )
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
 
 
 def made_up(seed, count=40, longest=15):

@@ -7,10 +7,10 @@ import pytest
 import torch
 from tiny import VARIATIONS, sentences, tiny_engine, tiny_network
 
-from tolka.kernels import crew, int8
-from tolka.kernels.cores import pool
-from tolka.kernels.linear import ACTIVATIONS, Linear
-from tolka.kernels.norm import Norm
+from tolka.backends.cpu import crew, int8
+from tolka.models.layers.linear import ACTIVATIONS, Linear
+from tolka.models.layers.norm import Norm
+from tolka.runtime.threads import pool
 
 needs_int8 = pytest.mark.skipif(not int8.AVAILABLE, reason="this processor has no int8 products")
 
@@ -68,7 +68,7 @@ def test_all_of_this_holds_on_avx2():
         "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2",
         "ONEDNN_MAX_CPU_ISA": "AVX2",
     }
-    check = "from tolka.kernels import cores, int8; import pytest, sys, torch; assert int8.WEIGHT_LIMIT == 63; "
+    check = "from tolka.backends.cpu import cores, int8; import pytest, sys, torch; assert int8.WEIGHT_LIMIT == 63; "
     check += "assert cores.fastest_dtype(torch.device('cpu')) is torch.float32; sys.exit(pytest.main(sys.argv[1:]))"
     training = str(Path(__file__).parents[1] / "models" / "test_equivalences.py")
     chosen = "saturate or (close_to and gelu_tanh) or (transformer and (score_alike or (tuned_training and dtype0)))"

@@ -7,8 +7,8 @@ import torch
 from tiny import SIZES, tiny_network
 
 from tolka.errors import TolkaError
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Room, Sizes
+from tolka.models.layers.sequences import Sequences
 from tolka.models.presets import LAPTOP, build, design_for, preset
 
 SOURCE, TARGET = [7, 21, 9, 40, 13, 0], [SIZES.start, 5, 33, 18]
@@ -49,7 +49,7 @@ class Paper:
         return xs, lasts
 
     def additive(self, s, hs):
-        e = stack([self.w["attention.vector"][0] @ tanh(self.W("ask", s) + self.W("keys", h)) for h in hs])
+        e = stack([self.w["attention.vector"][0] @ tanh(self.W("query", s) + self.W("keys", h)) for h in hs])
         return e.softmax(0) @ stack(hs)
 
     def maxout(self, s, c, y):
@@ -120,10 +120,10 @@ class Paper:
 
         def heads(name, q, kvs):
             k, v = stack(kvs).view(len(kvs), 2, 2, 16).unbind(1)
-            return self.W(f"{name}.answer", *((k[:, h] @ q.view(2, 16)[h] / 4).softmax(0) @ v[:, h] for h in range(2)))
+            return self.W(f"{name}.output", *((k[:, h] @ q.view(2, 16)[h] / 4).softmax(0) @ v[:, h] for h in range(2)))
 
         def layer(name, xs, memory=None):
-            asked = [self.W(f"{name}.own.ask", x) for x in xs]
+            asked = [self.W(f"{name}.own.query_key_value", x) for x in xs]
             for i, x in enumerate(xs):
                 x = norm(x + heads(f"{name}.own", asked[i][:32], [a[32:] for a in asked[: i + 1 if memory else None]]))
                 if memory:
@@ -131,8 +131,8 @@ class Paper:
                         x
                         + heads(
                             f"{name}.cross",
-                            self.W(f"{name}.cross.ask", x),
-                            [self.W(f"{name}.cross.remember", h) for h in memory],
+                            self.W(f"{name}.cross.query", x),
+                            [self.W(f"{name}.cross.key_value", h) for h in memory],
                         )
                     )
                 yield norm(x + self.W(f"{name}.feed_forward.down", self.W(f"{name}.feed_forward.up", x).relu()))

@@ -5,10 +5,10 @@ import pytest
 import torch
 from tiny import SIZES, VARIATIONS, sentences, tiny_network
 
-from tolka.kernels.linear import Linear
-from tolka.kernels.loss import IGNORED, summed_loss
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Room
+from tolka.models.layers.linear import Linear
+from tolka.models.layers.loss import IGNORED, summed_loss
+from tolka.models.layers.sequences import Sequences
 
 SOURCES, TARGETS = sentences(5, seed=1, longest=40), sentences(5, seed=2)
 every_model = pytest.mark.parametrize("name", VARIATIONS)

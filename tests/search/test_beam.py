@@ -9,13 +9,13 @@ import torch
 from tiny import VARIATIONS, sentences, tiny_engine, tiny_network
 
 from tolka.errors import TolkaError
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Sizes
 from tolka.models.ensemble import Mixture
+from tolka.models.layers.sequences import Sequences
+from tolka.runtime.engine import Job
 from tolka.search.beam import Alphabet, likeliest, search
 from tolka.search.constraints import Demands, Phrase
 from tolka.settings import SearchSettings
-from tolka.translation.engine import Job
 
 every_model = pytest.mark.parametrize("name", VARIATIONS)
 WORKED = {

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tolka.server.batching import SENTENCES_PER_CORE, Batcher
-from tolka.server.outcomes import error_reply
+from tolka.server.middleware import error_reply
 
 SHORT, LONG = "Musika maite dut", "Ez dugu kafea nahi. " * 3 * SENTENCES_PER_CORE
 

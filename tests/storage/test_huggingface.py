@@ -10,12 +10,12 @@ import transformers
 
 import tolka
 from tolka.corpus.phrasebook import phrasebook
-from tolka.corpus.vocabulary import pieces_of
-from tolka.kernels.loss import summed_loss
-from tolka.kernels.sequences import Sequences
+from tolka.models.layers.loss import summed_loss
+from tolka.models.layers.sequences import Sequences
+from tolka.runtime.engine import Job
 from tolka.settings import SearchSettings
 from tolka.storage.locating import open_model
-from tolka.translation.engine import Job
+from tolka.text.vocabulary import pieces_of
 
 T5 = "google-t5/t5-small"
 ENGLISH = [
@@ -87,10 +87,10 @@ def save_marian(folder, separate=False, tags=(), **changes):
 @torch.no_grad()
 def assert_same(name, theirs, tokenizer, texts, to=None, prefix="", steps=20):
     ours = tolka.load(name, precision="float32", device="cpu")
-    vocabulary, network = ours.vocabulary, ours.bundle.network
+    vocabulary, network = ours.vocabulary, ours.model.network
     banned = [index for index, flag in enumerate(vocabulary.banned()) if flag]
     for text in texts:
-        source = ours.bundle.target(to)[1] + vocabulary.source.encode(text)
+        source = ours.model.direction(to).source_prefix + vocabulary.source.encode(text)
         assert source == tokenizer(prefix + text).input_ids
         greedy = theirs.generate(
             torch.tensor([source]), num_beams=1, min_new_tokens=1, max_new_tokens=steps, suppress_tokens=banned

@@ -3,14 +3,14 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from tiny import tiny_network
+from tiny import loaded, tiny_network
 
 import tolka
 from tolka.corpus.phrasebook import phrasebook
-from tolka.corpus.vocabulary import split_words
 from tolka.settings import Loading
 from tolka.storage.locating import open_model
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
+from tolka.text.vocabulary import split_words
 from tolka.translation.result import Translation
 from tolka.translation.translator import Translator, _joined
 
@@ -62,9 +62,10 @@ def any_model(request, t5, small, demo_model):
         return lambda texts, **options: t5.translations(texts, "de", **options), ENGLISH
     translator = small
     if request.param != "trained":
-        bundle = open_model(demo_model)
-        bundle.network = tiny_network(request.param.split()[1], bundle.network.sizes)
-        translator = Translator([bundle], Loading(threads=1))
+        model = open_model(demo_model)
+        network = tiny_network(request.param.split()[1], model.network.sizes)
+        model = loaded(network, model.vocabulary, **model.description.model_dump(exclude={"design"}))
+        translator = Translator([model], Loading(threads=1))
     return translator.translations, [basque for basque, _ in phrasebook(9)[0]]
 
 

@@ -49,7 +49,7 @@ def explain(
             temporary.write_bytes(plot_alignment(explanation.alignment).rendered(output.suffix[1:].lower()))
     print(*explanation.lines(), sep="\n", flush=True)
     if not explanation.alignment:
-        reason = "The translation is blank." if translator.engine.model.aligns else explaining.NO_ALIGNMENT
+        reason = "The translation is blank." if translator.engine.aligns else explaining.NO_ALIGNMENT
         if output:
             raise TolkaError(f"{reason} {output} was not written: leave out -o, or use another model.")
         print(reason, file=sys.stderr)

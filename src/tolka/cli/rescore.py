@@ -6,7 +6,7 @@ from typing import Annotated
 import tolka
 from tolka.cli.options import FLATTENED, Model, To, With, given
 from tolka.settings import Loading
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
 
 
 def rescore(

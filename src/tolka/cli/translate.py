@@ -17,7 +17,7 @@ from tolka.errors import TolkaError
 from tolka.files import replacing
 from tolka.progress import counting
 from tolka.settings import Loading, SearchSettings
-from tolka.text import read_blocks
+from tolka.text.decoding import read_blocks
 from tolka.translation.result import Translation
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def translate(
             f"{file} is a document, which gives one translated document: use -o, and no --jsonl or --n-best."
         )
     translator = tolka.load(model, *others, **given(loading))
-    language, medium = translator.bundle.target(to)[0], translator.vocabulary.medium
+    language, medium = translator.model.direction(to).target, translator.vocabulary.medium
     if media - {"text", medium} or (document and medium != "text"):
         raise TolkaError(f"{model} reads {medium}, so it cannot translate {' '.join(map(str, files[:3]))}.")
     options: dict[str, Any] = given(search) | {"to": to, "glossary": translator.glossary(glossary, to)}

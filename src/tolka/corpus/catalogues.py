@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tolka.corpus.columns import Row, Table, Wanted, last_language, name_words
 from tolka.corpus.files import File
 from tolka.errors import TolkaError
-from tolka.languages import language_code
+from tolka.text.languages import language_code
 
 LARGEST = 100_000_000  # bytes; a catalogue is parsed in memory
 COUNTS = (1, 5)  # the translations for these counts stand for the singular and the plural

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tolka.corpus.files import SAMPLE
 from tolka.corpus.media import file_column
 from tolka.errors import TolkaError
-from tolka.languages import language_code, likely_language
+from tolka.text.languages import language_code, likely_language
 
 Row = tuple[int, Sequence[str] | None]  # a line number and its cells; None for a row with more cells than the table
 Wanted = tuple[str | None, str | None]  # the source and target asked for: languages, or columns by name or number

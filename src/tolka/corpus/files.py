@@ -14,7 +14,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from tolka.errors import TolkaError
-from tolka.text import decode, naming_errors, split_lines, unpacked
+from tolka.text.decoding import decode, naming_errors, split_lines, unpacked
 
 SAMPLE = 1000  # the lines or records from which a file's layout is learnt
 # What archives hold beside their text; OPUS adds sentence ids, scores and an XML alignment.

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from tolka.errors import TolkaError
+from tolka.text import Medium
 
-Medium = Literal["text", "pictures", "vectors"]
 PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
 
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 
 from tolka.corpus.vectors import name_of
 from tolka.errors import Unreadable
-from tolka.text import naming_errors
+from tolka.text.decoding import naming_errors
 
 Picture = str | PathLike[str] | Image.Image
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")  # some of Pillow's others run outside programs

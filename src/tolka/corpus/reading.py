@@ -17,7 +17,7 @@ from tolka.corpus.memories import read_xml
 from tolka.corpus.records import read_json_lines, read_pronunciations
 from tolka.corpus.spreadsheets import best_separator, read_delimited, read_workbook
 from tolka.errors import TolkaError
-from tolka.languages import language_code, language_name, likely_language
+from tolka.text.languages import language_code, language_name, likely_language
 
 Reader = Callable[[File, Wanted], list[Table]]
 

@@ -22,7 +22,7 @@ from tolka.corpus.columns import (
 from tolka.corpus.files import SAMPLE, File
 from tolka.corpus.media import file_column
 from tolka.errors import TolkaError
-from tolka.languages import language_code
+from tolka.text.languages import language_code
 
 Cells = Iterator[tuple[int, list[str]]]
 

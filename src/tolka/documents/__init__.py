@@ -8,7 +8,7 @@ from pathlib import Path
 from tolka.documents.passage import MAX_BYTES, Document, Refused, Translate, render
 from tolka.errors import TolkaError, needing
 from tolka.files import replacing
-from tolka.text import naming_errors
+from tolka.text.decoding import naming_errors
 
 __all__ = ["SUFFIXES", "Translate", "is_document", "translate_document", "translate_html"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tolka.documents.html import tag_role
 from tolka.documents.passage import Escape, Passage, Piece, Refused, Role, runs_on
-from tolka.languages import language_code
+from tolka.text.languages import language_code
 
 _MARKUP = re.compile(r"(?P<layout>(?<![^\S\n\t])\s*[\n\r\t]\s*)|</?(?P<tag>[a-zA-Z][\w:-]*+)[^<>]*>|&#?\w+;")
 

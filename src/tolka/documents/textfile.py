@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from tolka.text import read_text
+from tolka.text.decoding import read_text
 
 _LINE_END = re.compile(r"\r*\n|\r")
 

@@ -9,9 +9,9 @@ import regex
 
 from tolka.corpus.pictures import Image, read_picture
 from tolka.corpus.reading import normalise_space
-from tolka.corpus.vocabulary import END, SPACE, WORD, Lexicon
 from tolka.errors import TolkaError
 from tolka.search.beam import Candidate
+from tolka.text.vocabulary import END, SPACE, WORD, Lexicon
 from tolka.translation.translator import Translator
 
 NO_ALIGNMENT = "This model has no attention, so it has no alignment."
@@ -67,7 +67,9 @@ def explain(translator: Translator, sentence: Any, to: str | None = None, **sear
             picture = read_picture(sentence) if space.encoder else None
             alignment = align_words(numbers, written, attention)._replace(picture=picture)
         else:  # the language prefix and the end token soak up attention that is about no word
-            alignment = align_words(read_pieces, written, attention[:, len(translator.bundle.target(to)[1]) : -1])
+            alignment = align_words(
+                read_pieces, written, attention[:, len(translator.model.direction(to).source_prefix) : -1]
+            )
     options = [_options(step, following, target) for step, following in zip(steps, [*steps[1:], []], strict=True)]
     return Explanation(translation, best.score, options, alignment)
 

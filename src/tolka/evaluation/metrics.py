@@ -17,7 +17,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from tolka.errors import TolkaError
-from tolka.languages import language_code
+from tolka.text.languages import language_code
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}  # key and printed name
 RESAMPLES, SEED = 1000, 12345  # sacreBLEU's own, so that intervals and p-values agree with it

@@ -16,8 +16,8 @@ from tolka.evaluation.metrics import (
     scores_by_length,
     sentence_scores,
 )
-from tolka.languages import language_code
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
+from tolka.text.languages import language_code
 
 log = logging.getLogger(__name__)
 

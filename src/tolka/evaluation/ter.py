@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics import TER, lib_ter
 
-from tolka.kernels.compiling import kernel
+from tolka.backends.cpu.compiling import kernel
 
 BEAM = 25  # sacreBLEU fills only this many cells on each side of the diagonal
 UNREACHED = 1 << 30

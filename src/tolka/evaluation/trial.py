@@ -15,10 +15,10 @@ from tolka.corpus.reading import Pair, open_corpus
 from tolka.errors import TolkaError
 from tolka.evaluation.explaining import Alignment, explain
 from tolka.evaluation.metrics import Measurement, measure
-from tolka.languages import language_code, language_name
 from tolka.progress import counting
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.folder import METRICS, reading
+from tolka.text.languages import language_code, language_name
 from tolka.translation.masking import LETTER
 from tolka.translation.translator import Translator
 
@@ -92,7 +92,7 @@ def _check_direction(name: str, translator: Translator, source: str | None, targ
             "Give models and a test set of one direction."
         )
     try:
-        translator.bundle.target(target)
+        translator.model.direction(target)
     except TolkaError as error:
         raise TolkaError(f"{name}: {error}") from None
 
@@ -108,7 +108,8 @@ def _history(path: Path) -> list[Validation]:
 def _trial(
     name: str, translator: Translator, pairs: list[Pair], to: str | None, history: list[Validation], search: dict
 ) -> Trial:
-    sources, (language, prefix) = [pair.source for pair in pairs], translator.bundle.target(to)
+    sources, direction = [pair.source for pair in pairs], translator.model.direction(to)
+    language, prefix = direction.target, direction.source_prefix
     with counting("Translating") as progress:
         found = translator.translations(sources, to, tokens=False, progress=progress, **search)
     translations = [each.text for each in found]
@@ -119,7 +120,7 @@ def _trial(
     vectors = translator.engine.sentence_vectors([prefix + ids[:-1][:longest] + ids[-1:] for ids in encoded])
 
     alignments = None
-    if translator.engine.model.aligns:
+    if translator.engine.aligns:
         explanations = (explain(translator, source, to, **search) for source in _examples(sources))
         alignments = [each.alignment for each in explanations if each.alignment]
     return Trial(name, pairs, language, translations, measured, history, sampled, vectors, alignments)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol, Self
 import torch
 from torch import Tensor, nn
 
-from tolka.kernels.best import Best
-from tolka.kernels.linear import Linear
-from tolka.kernels.norm import Norm
-from tolka.kernels.sequences import Sequences
+from tolka.backends.cpu.best import Best
+from tolka.models.layers.linear import Linear
+from tolka.models.layers.norm import Norm
+from tolka.models.layers.sequences import Sequences
 from tolka.settings import Design
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tolka.kernels.best import Best, best_of
-from tolka.kernels.sequences import Sequences
+from tolka.backends.cpu.best import Best, best_of
 from tolka.models.base import Model, Room
+from tolka.models.layers.sequences import Sequences
 
 
 def mix(log_probabilities: list[Tensor]) -> Tensor:

@@ -1,38 +1,16 @@
 """A network whose decoding step is captured in a CUDA graph: one launch in place of hundreds."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
+from tolka.backends.cuda.graphs import capture
 from tolka.corpus.batches import bucket
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Network, Readout, Room, State
+from tolka.models.layers.sequences import Sequences
 
-Result = TypeVar("Result")
 KEPT_BYTES = 1 << 30  # of states whose graphs are kept for later batches of the same shape
-
-
-@functools.cache
-def _side_stream(_beside: torch.cuda.Stream) -> torch.cuda.Stream:
-    """Just one, since cuBLAS keeps working memory for each stream that it meets."""
-    return torch.cuda.Stream()
-
-
-def capture(run: Callable[[], Result], pool: object = None) -> tuple[torch.cuda.CUDAGraph, Result]:
-    """Call `run` once for real, since libraries set themselves up on first use, and then record it."""
-    graph, stream = torch.cuda.CUDAGraph(), _side_stream(torch.cuda.current_stream())
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        run()
-        graph.capture_begin(pool, capture_error_mode="thread_local")  # type: ignore[arg-type]
-        result = run()
-        graph.capture_end()
-    torch.cuda.current_stream().wait_stream(stream)
-    return graph, result
 
 
 def _tensors(state: State) -> list[Tensor]:

@@ -6,12 +6,12 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from tolka.kernels.attention import Attention, Reach, memory_for_loop
-from tolka.kernels.cells import gru, lstm
-from tolka.kernels.dropout import dropout
-from tolka.kernels.linear import Linear
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Network, Readout, Room, Sizes, State
+from tolka.models.layers.attention import Attention, Reach, memory_for_loop
+from tolka.models.layers.cells import gru, lstm
+from tolka.models.layers.dropout import dropout
+from tolka.models.layers.linear import Linear
+from tolka.models.layers.sequences import Sequences
 from tolka.settings import RecurrentDesign
 
 Hidden = tuple[Tensor, ...]  # a GRU's (h,) or an LSTM's (h, c)
@@ -88,7 +88,7 @@ class Recurrent(Network):
 
         if self.aligns:
             additive = design.attention in ("additive", "concat")
-            self.ask = Linear(width, width) if additive else None
+            self.query = Linear(width, width) if additive else None
             self.keys = None if design.attention == "dot" else Linear(encoded, width, bias=additive)
             self.attention = Attention(1, width, encoded, additive=additive)
         context = encoded if self.asks_first else summary if design.context in ("every", "both") else 0
@@ -156,7 +156,7 @@ class Recurrent(Network):
 
     def _loop_layers(self) -> Layers:
         inner = [layer for cell in self.decoder for layer in (cell.from_input, cell.from_state)]
-        return {layer: layer.in_loop() for layer in [*inner, self.combine, self.aligns and self.ask] if layer}
+        return {layer: layer.in_loop() for layer in [*inner, self.combine, self.aligns and self.query] if layer}
 
     def _advance(self, embedded: Tensor, state: State, reach: Reach, layers: Layers) -> tuple[Tensor, Tensor | None]:
         """One step: the top state joined with the context that goes with it, and the attention weights."""
@@ -164,7 +164,7 @@ class Recurrent(Network):
 
         def attend(query: Tensor) -> tuple[Tensor, Tensor | None]:
             return self.attention(
-                layers[self.ask](query) if self.ask else query, state.shared["memory"], reach, align=state.align
+                layers[self.query](query) if self.query else query, state.shared["memory"], reach, align=state.align
             )
 
         context = own.get("context")

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tolka.kernels.attention import Attention, Reach
-from tolka.kernels.dropout import dropout
-from tolka.kernels.linear import Linear
-from tolka.kernels.norm import Norm
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Network, Readout, Room, Sizes, State
+from tolka.models.layers.attention import Attention, Reach
+from tolka.models.layers.dropout import dropout
+from tolka.models.layers.linear import Linear
+from tolka.models.layers.norm import Norm
+from tolka.models.layers.sequences import Sequences
 from tolka.settings import TransformerDesign
 
 MAX_POSITIONS = 4096
@@ -32,19 +32,22 @@ class AttentionBlock(nn.Module):
         super().__init__()
         size = design.head_size or design.width // design.heads
         inner = design.heads * size
-        self.ask = Linear(design.width, inner if cross else 3 * inner, design.biases, _norm(design, "pre"))
         if cross:
-            self.remember = Linear(design.width, 2 * inner, design.biases)
+            self.query = Linear(design.width, inner, design.biases, _norm(design, "pre"))
+            self.key_value = Linear(design.width, 2 * inner, design.biases)
+        else:
+            self.query_key_value = Linear(design.width, 3 * inner, design.biases, _norm(design, "pre"))
+        self.is_cross = cross
         self.attention = Attention(design.heads, size, size, size**-0.5 if design.scale_scores else 1.0)
-        self.answer = Linear(inner, design.width, design.biases, dropout=design.dropout)
+        self.output = Linear(inner, design.width, design.biases, dropout=design.dropout)
         self.after = _norm(design, "post")
 
     def forward(
         self, x: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None = None, align: bool = False
     ) -> tuple[Tensor, Tensor | None]:
-        asked = self.ask(x)
+        asked = self.query(x) if self.is_cross else self.query_key_value(x)
         attended, weights = self.attention(asked, asked if memory is None else memory, reach, bias, align)
-        x = self.answer(attended, x)
+        x = self.output(attended, x)
         return self.after(x) if self.after else x, weights
 
 
@@ -125,7 +128,7 @@ class Transformer(Network):
     def initialise(self) -> Self:
         super().initialise()
         for name, weight in self.named_parameters():
-            if name.endswith(("answer.weight", "down.weight")):
+            if name.endswith((".output.weight", "down.weight")):
                 weight.data *= 0.3  # each layer starts close to the identity
         return self
 
@@ -158,7 +161,7 @@ class Transformer(Network):
 
     def _memories(self, source: Sequences, dtype: torch.dtype | None = None) -> dict[str, Tensor]:
         encoded = self._encode(source)
-        memories = {f"source{i}": layer.cross.remember(encoded).to(dtype) for i, layer in enumerate(self.decoder)}
+        memories = {f"source{i}": layer.cross.key_value(encoded).to(dtype) for i, layer in enumerate(self.decoder)}
         return memories | ({"bias": self.decoder_bias()} if self.decoder_bias else {})
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:

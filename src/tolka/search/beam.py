@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tolka.kernels.compiling import kernel
-from tolka.kernels.sequences import Sequences
+from tolka.backends.cpu.compiling import kernel
 from tolka.models.base import Model, Prediction, Room
+from tolka.models.layers.sequences import Sequences
 from tolka.search.loops import looping_tokens
 from tolka.settings import SearchSettings
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from tolka.kernels.compiling import kernel
+from tolka.backends.cpu.compiling import kernel
 
 LONGEST_PHRASE = 16
 _LOOP = regex.compile(rf"(.{{2,{LONGEST_PHRASE}}}?)\1\1|(.)\2{{3}}", regex.DOTALL)

@@ -18,10 +18,10 @@ from tolka.server.admission import Admission, Result
 from tolka.server.batching import Batcher
 from tolka.server.directions import Directions
 from tolka.server.downloads import Downloads
-from tolka.server.outcomes import Outcomes, error_reply
+from tolka.server.handlers import FILE_SUFFIXES, Work
+from tolka.server.middleware import Outcomes, error_reply
 from tolka.server.reading import Fields, documented, read
 from tolka.server.settings import MOST_CHARACTERS, MOST_UPLOADS, ServeSettings
-from tolka.server.work import FILE_SUFFIXES, Work
 from tolka.translation.result import Translation
 
 PAGE = Path(__file__).with_name("page")

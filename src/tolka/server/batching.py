@@ -12,10 +12,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
+from tolka.runtime.engine import Engine, Job
 from tolka.search.beam import Hypothesis
 from tolka.server.metrics import BATCH
 from tolka.settings import SearchSettings
-from tolka.translation.engine import Engine, Job
 from tolka.translation.translator import Translator
 
 SENTENCES_PER_CORE = 32  # in a batch; it bounds how long a newcomer waits

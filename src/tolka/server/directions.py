@@ -6,8 +6,8 @@ from typing import NamedTuple
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from tolka.errors import TolkaError
-from tolka.languages import TAG, language_code, language_name
 from tolka.server.messages import Detection, Language
+from tolka.text.languages import TAG, language_code, language_name
 from tolka.translation.translator import Translator
 
 UNSTATED = "und"  # the standard code for an undetermined language

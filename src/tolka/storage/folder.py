@@ -1,23 +1,44 @@
 """tolka's own model folder. It holds no pickle, so opening one never runs code."""
 
+from __future__ import annotations
+
+import functools
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import safetensors.torch
+import safetensors
 from pydantic import ValidationError
-from torch import Tensor
 
-from tolka.corpus.vectors import VectorSpace
-from tolka.corpus.vocabulary import Lexicon, Vocabulary
 from tolka.errors import TolkaError
 from tolka.files import replacing
 from tolka.settings import first_problem
-from tolka.storage.bundle import FORMAT, Bundle, Description, assemble
+from tolka.storage.loaded import FORMAT, Description, LoadedModel
+from tolka.text.vectors import VectorSpace
+from tolka.text.vocabulary import Lexicon, Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 DESCRIPTION, WEIGHTS, VOCABULARY, METRICS = "tolka.json", "model.safetensors", "vocabulary.json", "metrics.jsonl"
 CUTTERS = {"source": "source.spm", "target": "target.spm"}
+# Parts of the networks that have another name in the file.
+STORED_NAMES = {
+    "own.query_key_value": "own.ask",
+    "own.output": "own.answer",
+    "cross.query": "cross.ask",
+    "cross.key_value": "cross.remember",
+    "cross.output": "cross.answer",
+    "query": "ask",
+}
+
+
+def _renamed(weights: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
+    part = re.compile(rf"\b({'|'.join(map(re.escape, names))})\b")
+    return {part.sub(lambda found: names[found[0]], name): weight for name, weight in weights.items()}
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -26,6 +47,8 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    import safetensors.torch
+
     write_bytes(
         path,
         safetensors.torch.save(
@@ -62,13 +85,13 @@ def vocabulary_from(read: Callable[[str], bytes], folder: Path) -> Vocabulary:
     return Vocabulary(lexicons[0], lexicons[-1], start, vectors)
 
 
-def save(folder: Path, bundle: Bundle) -> None:
+def save(folder: Path, model: LoadedModel) -> None:
     """The description marks the folder as a model, so it is there only while the other files agree with it."""
     (folder / DESCRIPTION).unlink(missing_ok=True)
-    for name, content in vocabulary_files(bundle.vocabulary).items():
+    for name, content in vocabulary_files(model.vocabulary).items():
         write_bytes(folder / name, content)
-    write_tensors(folder / WEIGHTS, dict(bundle.network.named_parameters()))
-    write_bytes(folder / DESCRIPTION, bundle.description.model_dump_json(indent=2).encode())
+    write_tensors(folder / WEIGHTS, _renamed(dict(model.network.named_parameters()), STORED_NAMES))
+    write_bytes(folder / DESCRIPTION, model.description.model_dump_json(indent=2).encode())
 
 
 @contextmanager
@@ -89,11 +112,17 @@ def check_format(stated: int, path: Path) -> None:
         raise TolkaError(f"{path} has format {stated}, and this tolka reads up to {FORMAT}. Upgrade tolka to open it.")
 
 
-def load(folder: Path) -> Bundle:
+def load(folder: Path) -> LoadedModel:
     with reading(folder / DESCRIPTION) as path:
         stated = json.loads(path.read_bytes())
         check_format(stated["format"], path)
         description = Description(**stated)
     vocabulary = vocabulary_from(lambda name: (folder / name).read_bytes(), folder)
-    with reading(folder / WEIGHTS) as path:
-        return assemble(description, vocabulary, safetensors.torch.load_file(path))
+    return LoadedModel(description, vocabulary, functools.partial(_read_weights, folder / WEIGHTS), [folder / WEIGHTS])
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    import safetensors.torch
+
+    with reading(path):
+        return _renamed(safetensors.torch.load_file(path), {stored: name for name, stored in STORED_NAMES.items()})

@@ -10,12 +10,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from tolka.corpus.vocabulary import Lexicon, Vocabulary, pieces_of
 from tolka.errors import TolkaError
-from tolka.languages import language_code
 from tolka.settings import TransformerDesign
-from tolka.storage.bundle import Bundle, Description, assemble
 from tolka.storage.folder import reading
+from tolka.storage.loaded import Description, LoadedModel, assemble
+from tolka.text.languages import language_code
+from tolka.text.vocabulary import Lexicon, Vocabulary, pieces_of
 
 CONFIG = "config.json"
 SMALL_FILES = [CONFIG, "tokenizer_config.json", "vocab.json", "target_vocab.json", "*.spm", "spiece.model"]
@@ -49,7 +49,7 @@ def is_complete(folder: Path) -> bool:
     )
 
 
-def load(folder: Path) -> Bundle:
+def load(folder: Path) -> LoadedModel:
     config = read_config(folder / CONFIG, str(folder))
     theirs: dict[str, Tensor] = {}
     for path in _weight_files(folder) or [folder / WEIGHTS[0][0]]:
@@ -85,8 +85,8 @@ def _activation(name: str) -> Any:
 def _attention_names(ours: str, theirs: str, parts: list[str]) -> Names:
     query, key, value, out = (f"{theirs}.{part}" for part in parts)
     if ours.endswith("cross"):
-        return {f"{ours}.ask": [query], f"{ours}.remember": [key, value], f"{ours}.answer": [out]}
-    return {f"{ours}.ask": [query, key, value], f"{ours}.answer": [out]}
+        return {f"{ours}.query": [query], f"{ours}.key_value": [key, value], f"{ours}.output": [out]}
+    return {f"{ours}.query_key_value": [query, key, value], f"{ours}.output": [out]}
 
 
 def _first(weights: dict[str, Tensor], *names: str) -> Tensor:
@@ -128,7 +128,8 @@ def _t5(
             ours, layer = f"{stack}.{index}", f"{stack}.block.{index}.layer"
             for place, (block, name) in enumerate(blocks):
                 names |= _attention_names(f"{ours}.{block}", f"{layer}.{place}.{name}", list("qkvo"))
-                names[f"{ours}.{block}.ask.norm"] = [f"{layer}.{place}.layer_norm"]
+                first = "query" if block == "cross" else "query_key_value"
+                names[f"{ours}.{block}.{first}.norm"] = [f"{layer}.{place}.layer_norm"]
             dense = {"up": "wi_0", "gate": "wi_1", "down": "wo"} if gated else {"up": "wi", "down": "wo"}
             names |= {
                 f"{ours}.feed_forward.{part}": [f"{layer}.{len(blocks)}.DenseReluDense.{name}"]

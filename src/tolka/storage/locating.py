@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tolka.errors import TolkaError
 from tolka.storage import folder, huggingface
-from tolka.storage.bundle import Bundle
+from tolka.storage.loaded import LoadedModel
 
 log = logging.getLogger(__name__)
 
 
-def open_model(model: str | PathLike[str]) -> Bundle:
+def open_model(model: str | PathLike[str]) -> LoadedModel:
     """A tolka folder, a Hugging Face folder or a Hugging Face name."""
     path = find_folder(str(model), huggingface.is_complete, _download)
     if (path / folder.DESCRIPTION).is_file():

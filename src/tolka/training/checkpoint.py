@@ -13,10 +13,10 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from tolka.corpus.vocabulary import Vocabulary
 from tolka.errors import TolkaError
 from tolka.storage import folder
-from tolka.storage.bundle import FORMAT
+from tolka.storage.loaded import FORMAT
+from tolka.text.vocabulary import Vocabulary
 from tolka.training.recipe import Plan
 
 CHECKPOINT, LOCK = "checkpoint.safetensors", ".tolka.lock"

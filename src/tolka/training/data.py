@@ -16,8 +16,8 @@ import regex
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.reading import open_corpus
 from tolka.corpus.store import TokenStore
-from tolka.corpus.vocabulary import Vocabulary
 from tolka.errors import TolkaError
+from tolka.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 SAMPLE = 100_000  # pairs from which the vocabulary and the validation set come

@@ -10,11 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from tolka.corpus.vectors import VectorSpace, check_size, read_vectors
+from tolka.corpus.vectors import read_vectors
 from tolka.errors import TolkaError, Unreadable
-from tolka.kernels.cores import pool
 from tolka.progress import counting
-from tolka.storage.vision import Vision
+from tolka.runtime.threads import pool
+from tolka.runtime.vision import Vision
+from tolka.text.vectors import VectorSpace, check_size
 from tolka.training.data import Text
 
 log = logging.getLogger(__name__)

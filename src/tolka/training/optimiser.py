@@ -10,8 +10,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from tolka.kernels.linear import Linear
 from tolka.models.base import Network
+from tolka.models.layers.linear import Linear
 from tolka.settings import Optimisation
 
 MOMENTUM, BETAS = 0.95, (0.9, 0.98)

@@ -10,20 +10,21 @@ from typing import NamedTuple
 
 import torch
 
-from tolka.corpus.vocabulary import Vocabulary, learn_vocabulary
 from tolka.errors import TolkaError
-from tolka.kernels.cores import fastest_dtype, pool
+from tolka.runtime.devices import fastest_dtype
+from tolka.runtime.threads import pool
+from tolka.runtime.vision import Vision
 from tolka.search.loops import has_loop
 from tolka.settings import Machine, TrainSettings
-from tolka.storage.bundle import Bundle, Description, assemble, network_for
+from tolka.storage.loaded import Description, LoadedModel, assemble, network_for
 from tolka.storage.locating import open_model
-from tolka.storage.vision import Vision
+from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
 from tolka.training.checkpoint import Checkpoint, read_checkpoint
 from tolka.training.data import Stores, Text, encode
+from tolka.training.distributed import Team
 from tolka.training.features import Features
 from tolka.training.task import is_spelling, why_not_translation
-from tolka.training.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class Request(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    bundle: Bundle  # with the first weights
+    model: LoadedModel  # with the first weights
     stores: Stores
     checkpoint: Checkpoint
 
@@ -94,7 +95,7 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
     return Prepared(assemble(description, vocabulary, dict(network.named_parameters())), stores, checkpoint)
 
 
-def _check_medium(settings: TrainSettings, text: Text, start: Bundle | None) -> None:
+def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None) -> None:
     if start and start.vocabulary.medium != text.medium:
         raise TolkaError(f"The --init model reads {start.vocabulary.medium}, and the corpus has {text.medium}.")
     if "encoder" in settings.given() and text.medium != "pictures":
@@ -103,7 +104,7 @@ def _check_medium(settings: TrainSettings, text: Text, start: Bundle | None) -> 
         raise TolkaError(f"--safeguards work on text, and the corpus has {text.medium}. Leave it out.")
 
 
-def _safeguards(settings: TrainSettings, text: Text, start: Bundle | None) -> bool:
+def _safeguards(settings: TrainSettings, text: Text, start: LoadedModel | None) -> bool:
     if settings.safeguards is not None:
         return settings.safeguards
     if text.medium != "text" or (start and not start.description.safeguards):

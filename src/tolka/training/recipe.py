@@ -11,8 +11,8 @@ import torch
 
 from tolka.corpus.media import Medium
 from tolka.errors import TolkaError
-from tolka.kernels.linear import Linear, product
 from tolka.models.base import Network, Sizes
+from tolka.models.layers.linear import Linear, product
 from tolka.models.presets import PARTS, build, design_for, preset
 from tolka.settings import Design, Optimisation, Settings, TrainSettings
 

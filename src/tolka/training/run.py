@@ -8,18 +8,19 @@ from contextlib import ExitStack
 import torch
 
 from tolka.evaluation.metrics import score
-from tolka.kernels.cores import fastest_dtype, find_device, usable_cores
+from tolka.runtime.devices import fastest_dtype, find_device
+from tolka.runtime.threads import usable_cores
 from tolka.settings import Loading
 from tolka.storage import folder
-from tolka.storage.bundle import Bundle, assemble
+from tolka.storage.loaded import LoadedModel, assemble
 from tolka.training import recipe
 from tolka.training.checkpoint import CHECKPOINT, claimed
 from tolka.training.data import Text, TextPair
+from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
 from tolka.training.preparing import Prepared, Request, prepare
-from tolka.training.team import Team, joined
 from tolka.training.trainer import Trainer
-from tolka.translation.describing import translator_for
+from tolka.translation.captioning import translator_for
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -41,15 +42,15 @@ def run(request: Request) -> Translator:
         text = Text(request.data, request.valid, request.languages, request.output if team.leads else None)
         prepared = prepare(request, text, device, usable_cores(settings.threads), team)
         _announce(request, prepared, device)
-        bundle, finished = _train(request, prepared, device, team)
+        model, finished = _train(request, prepared, device, team)
         if team.leads:
-            folder.save(request.output, bundle)
+            folder.save(request.output, model)
         if not finished:
             log.warning(f"Stopped. {request.output} holds the model so far, and the same command continues the run.")
             raise KeyboardInterrupt
         if team.leads:
             (request.output / CHECKPOINT).unlink()
-    translator = translator_for([bundle], loading)
+    translator = translator_for([model], loading)
     if team.leads:
         deadline = request.started + 60 * settings.minutes if settings.minutes else None
         _show(translator, prepared.stores.valid_pairs, text.languages[1], deadline)
@@ -58,7 +59,7 @@ def run(request: Request) -> Translator:
 
 
 def _announce(request: Request, prepared: Prepared, device: torch.device) -> None:
-    bundle, stores, checkpoint = prepared
+    model, stores, checkpoint = prepared
     if len(stores.train) + len(stores.valid) < SMALL_CORPUS and request.init is None:
         log.warning(
             f"The corpus is very small. With {len(stores.train):,} pairs to learn from, "
@@ -67,21 +68,21 @@ def _announce(request: Request, prepared: Prepared, device: torch.device) -> Non
     log.info(checkpoint.plan.describe())
     place = f"{usable_cores(request.settings.threads)} cores" if device.type == "cpu" else device
     log.info(
-        f"{sum(weight.numel() for weight in bundle.network.parameters()):,} parameters and "
-        f"{len(bundle.vocabulary.target.pieces):,} target pieces; "
+        f"{sum(weight.numel() for weight in model.network.parameters()):,} parameters and "
+        f"{len(model.vocabulary.target.pieces):,} target pieces; "
         f"{len(stores.train):,} pairs, and {len(stores.valid):,} for validation; "
         f"{str(fastest_dtype(device)).removeprefix('torch.')} on {place}"
     )
 
 
-def _train(request: Request, prepared: Prepared, device: torch.device, team: Team) -> tuple[Bundle, bool]:
+def _train(request: Request, prepared: Prepared, device: torch.device, team: Team) -> tuple[LoadedModel, bool]:
     """The trained model, and whether its run is finished."""
     settings, (first, stores, checkpoint) = request.settings, prepared
     plan, cores, deadline = checkpoint.plan, usable_cores(settings.threads), None
 
     def translator(weights: Mapping[str, torch.Tensor]) -> Translator:
-        bundle = assemble(first.description, first.vocabulary, weights)
-        return translator_for([bundle], Loading(threads=cores, device=settings.device))
+        model = assemble(first.description, first.vocabulary, weights)
+        return translator_for([model], Loading(threads=cores, device=settings.device))
 
     def judge(weights: Mapping[str, torch.Tensor]) -> float:
         sources, references = zip(*stores.valid_pairs[:JUDGED], strict=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import torch
 
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Network, Room
+from tolka.models.layers.sequences import Sequences
 
 
 def chance_of_truth(schedule: str, progress: float, floor: float) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 from tolka.corpus.cleaning import SLACK
-from tolka.corpus.vocabulary import split_words
+from tolka.text.vocabulary import split_words
 from tolka.translation.masking import LETTER
 from tolka.translation.pieces import UNSPACED
 

@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tolka.backends.cuda.graphs import capture
 from tolka.corpus.batches import bucket, epoch
 from tolka.corpus.store import TokenStore
-from tolka.kernels.cores import keep_freed_memory, pool
-from tolka.kernels.dropout import seed_dropout
-from tolka.kernels.loss import IGNORED, summed_loss
-from tolka.kernels.sequences import Sequences
 from tolka.models.base import Network
-from tolka.models.graphed import capture
+from tolka.models.layers.dropout import seed_dropout
+from tolka.models.layers.loss import IGNORED, summed_loss
+from tolka.models.layers.sequences import Sequences
+from tolka.runtime.threads import keep_freed_memory, pool
 from tolka.settings import Optimisation, TransformerDesign
+from tolka.training.distributed import Team
 from tolka.training.optimiser import Optimiser
 from tolka.training.scheduled_sampling import with_own_tokens
-from tolka.training.team import Team
 
 MOST_LANES = 4  # beyond this the lanes queue for Python's lock, so further cores go to each lane's operations
 ROW_MULTIPLE, SENTENCE_MULTIPLE = 32, 4  # oneDNN compiles each new shape of product, so shapes must repeat

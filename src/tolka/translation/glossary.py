@@ -10,8 +10,8 @@ from typing import Self
 import regex
 
 from tolka.corpus.reading import open_corpus
-from tolka.corpus.vocabulary import WORD
 from tolka.errors import TolkaError
+from tolka.text.vocabulary import WORD
 from tolka.translation.protecting import PLAIN, Item
 
 

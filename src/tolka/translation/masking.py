@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.corpus.vocabulary import Vocabulary
-from tolka.storage.bundle import Description
+from tolka.storage.loaded import Description
+from tolka.text.vocabulary import Vocabulary
 from tolka.translation.protecting import Item, Protector
 from tolka.translation.result import Span
 

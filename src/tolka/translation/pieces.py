@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from tolka.text.scripts import UNSPACED
 from tolka.translation.result import Span, Token, Translation
 
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3000-\u303f\uff00-\uffef]"
 _BETWEEN_WORDS = regex.compile(rf"\s|(?!\p{{M}}){UNSPACED}|\p{{P}}+\s*$")
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from tolka.corpus.vocabulary import WORD, Lexicon
+from tolka.text.vocabulary import WORD, Lexicon
 
 Kind = Literal["word", "mark", "number", "term"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tolka.errors import TolkaError
-from tolka.text import read_lines
+from tolka.text.decoding import read_lines
 from tolka.translation.translator import Translator
 
 FEATURE = "tolka="

@@ -22,6 +22,8 @@ class Translation:
     score: float = 0.0  # what the search ranks by
     tokens: list[Token] = field(default_factory=list)
     alternatives: list["Translation"] = field(default_factory=list)  # the rest of the n-best list, best first
+    flags: list[str] = field(default_factory=list)  # short names of what is in doubt
+    confidence: float = 1.0  # from 0 to 1
 
     def word_alignment(self, source: str) -> list[tuple[int, int]]:
         """Pairs of a source word's number and a target word's, from 0, where words are what white space parts."""

@@ -9,12 +9,12 @@ import math
 
 import regex
 
+from tolka.runtime.engine import Job
 from tolka.search.beam import Hypothesis
 from tolka.search.constraints import Demands, Phrase
 from tolka.search.loops import has_loop
-from tolka.translation.engine import Job
+from tolka.text.scripts import UNSPACED
 from tolka.translation.masking import Context, Masked
-from tolka.translation.pieces import UNSPACED
 from tolka.translation.protecting import Item
 from tolka.translation.restoring import Failure, restore, untranslated
 from tolka.translation.result import Span, Translation

@@ -10,13 +10,13 @@ from typing import Any, overload
 import regex
 
 from tolka.errors import TolkaError
+from tolka.runtime.engine import Engine, Job, Source
 from tolka.search.beam import Candidate, Hypothesis
 from tolka.settings import Loading, SearchSettings
-from tolka.storage.bundle import Bundle
-from tolka.translation.engine import Engine, Job, Source
+from tolka.storage.loaded import LoadedModel
+from tolka.text.scripts import UNSPACED
 from tolka.translation.glossary import Glossary
 from tolka.translation.masking import Context
-from tolka.translation.pieces import UNSPACED
 from tolka.translation.protecting import Protector
 from tolka.translation.result import Token, Translation
 from tolka.translation.sentence import Sentence
@@ -32,23 +32,23 @@ _LINE = regex.compile(r"[^\n]+")
 
 
 class Translator:
-    """Safe to share between threads. Several bundles make an ensemble."""
+    """Safe to share between threads. Several models make an ensemble."""
 
     ONE: tuple[type, ...] = (str,)  # what counts as one source, and not as several
     SCORED_TOGETHER = 10_000
 
-    def __init__(self, bundles: Sequence[Bundle], loading: Loading) -> None:
-        self.bundle = bundles[0]
-        self.description, self.vocabulary = self.bundle.description, self.bundle.vocabulary
-        if any(other.vocabulary != self.vocabulary for other in bundles[1:]):
+    def __init__(self, models: Sequence[LoadedModel], loading: Loading) -> None:
+        self.model = models[0]
+        self.description, self.vocabulary = self.model.description, self.model.vocabulary
+        if any(other.vocabulary != self.vocabulary for other in models[1:]):
             raise TolkaError(
                 "An ensemble's models must share a vocabulary. "
                 "Train them on the same pairs with the same --tokens and --vocabulary."
             )
-        stated = [each.description.targets for each in bundles if each.description.targets]
+        stated = [each.description.targets for each in models if each.description.targets]
         if any(targets != stated[0] for targets in stated):
             raise TolkaError("An ensemble's models must translate into the same language.")
-        self.engine = Engine([bundle.network for bundle in bundles], self.vocabulary, loading)
+        self.engine = Engine(models, loading)
         self.protector = Protector(self.vocabulary.source)
 
     @property
@@ -106,11 +106,11 @@ class Translator:
             return terms
         if isinstance(terms, Mapping):
             return Glossary(terms)
-        return Glossary.read(terms, self.source_language, self.bundle.target(to)[0])
+        return Glossary.read(terms, self.source_language, self.model.direction(to).target)
 
     def read(self, texts: Sequence[str], to: str | None = None) -> list[Source]:
         """What the model reads for each text, whole and as it is."""
-        prefix = self.bundle.target(to)[1]
+        prefix = self.model.direction(to).source_prefix
         return [prefix + _bounded(tokens) for tokens in self.vocabulary.source.encode_all(texts, self.engine.cores)]
 
     def score(self, pairs: Iterable[tuple[str, str]], to: str | None = None) -> list[float]:
@@ -142,7 +142,7 @@ class Translator:
         return sentence.job()
 
     def _context(self, to: str | None, detailed: bool) -> Context:
-        prefix, described = self.bundle.target(to)[1], self.description
+        prefix, described = self.model.direction(to).source_prefix, self.description
         return Context(self.vocabulary, self.protector, prefix, described, described.safeguards, detailed)
 
     def _sentences(self, text: str, context: Context, glossary: Glossary | None, number: int) -> list[Sentence]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tolka.kernels.compiling import inlined, scratch, specialised
-from tolka.kernels.simd import (
+from tolka.backends.cpu.compiling import inlined, scratch, specialised
+from tolka.backends.cpu.simd import (
     exp,
     fold,
     full,
@@ -23,7 +23,7 @@ from tolka.kernels.simd import (
     tanh,
     total,
 )
-from tolka.kernels.turns import leave_python, return_to_python
+from tolka.backends.cpu.turns import leave_python, return_to_python
 
 
 @inlined

@@ -12,8 +12,8 @@ from typing import Any
 import regex
 import sentencepiece
 
-from tolka.corpus.media import Medium
-from tolka.corpus.vectors import VectorSpace
+from tolka.text import Medium
+from tolka.text.vectors import VectorSpace
 
 SPACE = "▁"  # at the start of a piece, stands for the space before it
 END, UNKNOWN, START = "</s>", "<unk>", "<s>"

@@ -7,9 +7,9 @@ import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 
-from tolka.kernels.arrays import array, tunable
-from tolka.kernels.compiling import inlined, kernel, scratch
-from tolka.kernels.simd import exp, fold, lanes_above, largest, load, store, total
+from tolka.backends.cpu.arrays import array, tunable
+from tolka.backends.cpu.compiling import inlined, kernel, scratch
+from tolka.backends.cpu.simd import exp, fold, lanes_above, largest, load, store, total
 
 LANES = 64
 NEGLIGIBLE = 18.0  # nats below the best logit: under float32's resolution

@@ -10,12 +10,12 @@ import numpy as np
 from tolka.corpus.pictures import Image
 from tolka.corpus.vectors import name_of, read_vectors
 from tolka.errors import TolkaError
-from tolka.kernels.cores import pool
+from tolka.runtime.engine import Job, Source
+from tolka.runtime.threads import pool
+from tolka.runtime.vision import Vision
 from tolka.search.beam import Hypothesis
 from tolka.settings import Loading, SearchSettings
-from tolka.storage.bundle import Bundle
-from tolka.storage.vision import Vision
-from tolka.translation.engine import Job, Source
+from tolka.storage.loaded import LoadedModel
 from tolka.translation.pieces import Piece, as_translation
 from tolka.translation.result import Translation
 from tolka.translation.translator import LONGEST_WHOLE, Progress, Terms, Translator
@@ -23,14 +23,14 @@ from tolka.translation.translator import LONGEST_WHOLE, Progress, Terms, Transla
 WINDOW = 128  # sources in memory at one time
 
 
-class Describer(Translator):
+class Captioner(Translator):
     """A source is a path, a Pillow image or an array. A token's source span counts cells, row by row, or vectors."""
 
     ONE = (str, os.PathLike, np.ndarray, Image.Image)
     SCORED_TOGETHER = WINDOW
 
-    def __init__(self, bundles: Sequence[Bundle], loading: Loading) -> None:
-        super().__init__(bundles, loading)
+    def __init__(self, models: Sequence[LoadedModel], loading: Loading) -> None:
+        super().__init__(models, loading)
         assert self.vocabulary.vectors
         self.space = space = self.vocabulary.vectors
         self._vision = Vision(space.encoder, self.engine.device, space.fingerprint) if space.encoder else None
@@ -48,7 +48,7 @@ class Describer(Translator):
         **search: Any,
     ) -> list[Translation]:
         settings, results = SearchSettings.checked(search), list[Translation]()
-        self.bundle.target(to)
+        self.model.direction(to)
         if glossary is not None:
             raise TolkaError("A glossary's terms are found in the source's text, and this model reads none.")
         sources = iter([texts] if isinstance(texts, self.ONE) else texts)
@@ -83,7 +83,7 @@ class Describer(Translator):
         return self.space.standardised(vectors, name_of(source))
 
     def _whole_job(self, text: Any, to: str | None) -> Job:
-        self.bundle.target(to)
+        self.model.direction(to)
         return self._job(self.read([text])[0])
 
     def _job(self, source: Source) -> Job:
@@ -104,5 +104,5 @@ class Describer(Translator):
         return as_translation(pieces, hypothesis.score)
 
 
-def translator_for(bundles: Sequence[Bundle], loading: Loading) -> Translator:
-    return (Describer if bundles[0].vocabulary.vectors else Translator)(bundles, loading)
+def translator_for(models: Sequence[LoadedModel], loading: Loading) -> Translator:
+    return (Captioner if models[0].vocabulary.vectors else Translator)(models, loading)

@@ -23,7 +23,7 @@ from tolka.server.messages import (
     Translated,
     TranslateRequest,
 )
-from tolka.text import read_blocks
+from tolka.text.decoding import read_blocks
 from tolka.translation.result import Translation
 
 FILE_SUFFIXES = (".txt", *SUFFIXES)
@@ -109,7 +109,7 @@ def _translations(direction: Direction, texts: Sequence[str], align: bool, alter
 
 def _translate_file(direction: Direction, source: Path, output: Path) -> None:
     if source.suffix in SUFFIXES:
-        language = direction.translator.bundle.target(direction.to)[0]
+        language = direction.translator.model.direction(direction.to).target
         translate_document(source, output, partial(_translations, direction), language)
     else:
         with output.open("w", encoding="utf-8") as file:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tolka.kernels.compiling import inlined
-from tolka.kernels.crew import read, swap
+from tolka.backends.cpu.compiling import inlined
+from tolka.backends.cpu.crew import read, swap
 
 IN_PYTHON = np.zeros((1, 16), np.int64)
 PATIENCE = 2000  # looks at the flag: some tens of microseconds

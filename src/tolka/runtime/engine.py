@@ -8,19 +8,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 
+from tolka.backends.cpu import crew, int8
 from tolka.corpus.batches import bucket, by_count, by_length
-from tolka.corpus.vocabulary import Vocabulary
 from tolka.errors import TolkaError
-from tolka.kernels import crew, int8
-from tolka.kernels.cores import fastest_dtype, find_device, keep_freed_memory, pool, usable_cores
-from tolka.kernels.sequences import Sequences
-from tolka.models.base import Model, Network, Readout
+from tolka.models.base import Model, Readout
 from tolka.models.ensemble import Ensemble, mix
 from tolka.models.graphed import Graphed
+from tolka.models.layers.sequences import Sequences
+from tolka.runtime.devices import fastest_dtype, find_device
+from tolka.runtime.threads import keep_freed_memory, pool, usable_cores
 from tolka.search.beam import Alphabet, Candidate, Chooser, Hypothesis, likeliest, search
 from tolka.search.constraints import Constrained, Demands
 from tolka.search.sampling import Sampler
 from tolka.settings import Loading, SearchSettings
+from tolka.storage.loaded import LoadedModel
 
 Result = TypeVar("Result")
 Source = list[int] | np.ndarray  # tokens, or a row for each vector
@@ -45,7 +46,8 @@ class Job(NamedTuple):
 class Engine:
     """Takes over the networks, which it may move or quantise. Any number of threads may call it."""
 
-    def __init__(self, networks: Sequence[Network], vocabulary: Vocabulary, loading: Loading) -> None:
+    def __init__(self, models: Sequence[LoadedModel], loading: Loading) -> None:
+        networks, vocabulary = [model.network for model in models], models[0].vocabulary
         # Apple's GPU launches a decoding step's many small operations one by one, so it is used only when asked for.
         prefers_cpu = loading.precision == "int8" or not torch.cuda.is_available()
         self.device = find_device("cpu" if prefers_cpu and loading.device == "auto" else loading.device)
@@ -69,6 +71,7 @@ class Engine:
             [Graphed(network) for network in networks] if self.device.type == "cuda" else networks
         )
         self.model: Model = members[0] if len(members) == 1 else Ensemble(members)
+        self.aligns = self.model.aligns
         self.alphabet = Alphabet(
             vocabulary.start, vocabulary.target.end, torch.tensor(vocabulary.banned(), device=self.device)
         )

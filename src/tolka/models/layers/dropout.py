@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tolka.kernels.arrays import tunable
+from tolka.backends.cpu.arrays import tunable
 
 OFFSETS = 1 << 16
 

@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels.arrays import tunable
-from tolka.kernels.best import Best, best_of
-from tolka.kernels.dropout import dropout
-from tolka.kernels.norm import Norm
-from tolka.kernels.reuse import collecting
+from tolka.backends.cpu.arrays import tunable
+from tolka.backends.cpu.best import Best, best_of
+from tolka.models.layers.dropout import dropout
+from tolka.models.layers.norm import Norm
+from tolka.models.layers.reuse import collecting
 
 ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda x: x,

@@ -12,13 +12,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels import crew, simd
-from tolka.kernels.arrays import NOTHING, array
-from tolka.kernels.best import LANES, Best, finish_scan, scan, start_scan
-from tolka.kernels.compiling import inlined, kernel, scratch
-from tolka.kernels.linear import ACTIVATIONS, Linear
-from tolka.kernels.simd import add_byte_products, full, integer_zeros, load, maximum, minimum, sigmoid, store, total
-from tolka.kernels.turns import IN_PYTHON, leave_python, return_to_python
+from tolka.backends.cpu import crew, simd
+from tolka.backends.cpu.arrays import NOTHING, array
+from tolka.backends.cpu.best import LANES, Best, finish_scan, scan, start_scan
+from tolka.backends.cpu.compiling import inlined, kernel, scratch
+from tolka.backends.cpu.simd import (
+    add_byte_products,
+    full,
+    integer_zeros,
+    load,
+    maximum,
+    minimum,
+    sigmoid,
+    store,
+    total,
+)
+from tolka.backends.cpu.turns import IN_PYTHON, leave_python, return_to_python
+from tolka.models.layers.linear import ACTIVATIONS, Linear
 
 AVAILABLE = simd.HAS_BYTE_PRODUCTS
 WEIGHT_LIMIT = 127 if simd.VNNI else 63

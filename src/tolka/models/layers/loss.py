@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tolka.kernels.arrays import array, tunable
-from tolka.kernels.compiling import specialised
-from tolka.kernels.linear import Linear, product
-from tolka.kernels.simd import exp, full, lanes_for, largest, load, maximum, store, total
+from tolka.backends.cpu.arrays import array, tunable
+from tolka.backends.cpu.compiling import specialised
+from tolka.backends.cpu.simd import exp, full, lanes_for, largest, load, maximum, store, total
+from tolka.models.layers.linear import Linear, product
 
 IGNORED = -1
 CHUNK, GPU_CHUNK = 256, 8192  # rows whose logits exist at one time

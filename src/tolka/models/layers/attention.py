@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels import attention_tuned
-from tolka.kernels.arrays import NOTHING, array, tunable
-from tolka.kernels.reuse import collecting
-from tolka.kernels.sequences import Sequences
-from tolka.kernels.turns import IN_PYTHON
+from tolka.backends.cpu import attention_tuned
+from tolka.backends.cpu.arrays import NOTHING, array, tunable
+from tolka.backends.cpu.turns import IN_PYTHON
+from tolka.models.layers.reuse import collecting
+from tolka.models.layers.sequences import Sequences
 
 
 @dataclass

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tolka.kernels.arrays import array, tunable
-from tolka.kernels.compiling import specialised
-from tolka.kernels.simd import full, lanes_for, load, store, total
+from tolka.backends.cpu.arrays import array, tunable
+from tolka.backends.cpu.compiling import specialised
+from tolka.backends.cpu.simd import full, lanes_for, load, store, total
 
 
 class Norm(nn.Module):

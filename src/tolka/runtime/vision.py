@@ -16,11 +16,11 @@ import torch
 from tolka.corpus.pictures import Image, Picture, read_picture
 from tolka.errors import TolkaError, needing
 from tolka.files import replacing
-from tolka.kernels.cores import fastest_dtype
+from tolka.runtime.devices import fastest_dtype
 from tolka.storage.folder import reading
 from tolka.storage.huggingface import CONFIG
 from tolka.storage.locating import find_folder
-from tolka.text import naming_errors
+from tolka.text.decoding import naming_errors
 
 PREPROCESSING = "preprocessor_config.json"
 FILES = [CONFIG, PREPROCESSING, "model.safetensors"]

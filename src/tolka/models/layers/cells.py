@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tolka.kernels.arrays import array, tunable
-from tolka.kernels.compiling import inlined, specialised
-from tolka.kernels.simd import lanes_for, load, sigmoid, store, tanh
+from tolka.backends.cpu.arrays import array, tunable
+from tolka.backends.cpu.compiling import inlined, specialised
+from tolka.backends.cpu.simd import lanes_for, load, sigmoid, store, tanh
 
 
 def gru(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from tolka.kernels.compiling import inlined
+from tolka.backends.cpu.compiling import inlined
 
 FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
 F32, I32, I16, I8 = ir.FloatType(), ir.IntType(32), ir.IntType(16), ir.IntType(8)

@@ -15,8 +15,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from tolka.kernels.compiling import inlined
-from tolka.kernels.simd import HAS_BYTE_PRODUCTS, call, instruction
+from tolka.backends.cpu.compiling import inlined
+from tolka.backends.cpu.simd import HAS_BYTE_PRODUCTS, call, instruction
 
 # The board's rows, each a cache line. A job's row holds its address and its number of parts.
 CLOSED, HELPERS, JOB, UNCLAIMED, FINISHED = range(5)

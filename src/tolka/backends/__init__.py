@@ -1,0 +1,1 @@
+"""The tuned forms of the operations, one folder for each kind of hardware."""

@@ -1,0 +1,1 @@
+"""The few operations that every network is made of."""

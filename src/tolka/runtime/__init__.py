@@ -1,0 +1,1 @@
+"""The engine: batching, threads, devices and the cache of plans."""

@@ -18,4 +18,6 @@ def needing(extra: str, job: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise TolkaError(f'{job} needs {error.name}. Install it with: pip install "tolka[{extra}]"') from None
+        raise TolkaError(
+            f'{job} needs {error.name}. In a copy of tolka\'s source, run: pip install ".[{extra}]"'
+        ) from None

@@ -93,7 +93,11 @@ class TransformerDesign(TransformerShape):
     scale_scores: bool = True
     scale_output: bool = False
     output_bias: bool = False
-    distance_buckets: Size = 0  # T5's learnt bias by distance; 0 for sinusoidal positions
+    positions: Literal["sinusoids", "fairseq", "learnt"] = "sinusoids"  # fairseq's sinusoids have other wavelengths
+    position_offset: Size = 0  # the row of the first token's position
+    max_positions: Count = 4096  # rows in a table of learnt positions
+    embedding_norm: bool = False
+    distance_buckets: Size = 0  # T5's learnt bias by distance, which takes the place of `positions`
     max_distance: Count = 128
     alignment_layer: int | None = None
 

@@ -19,8 +19,8 @@ from tolka.settings import TransformerDesign
 MAX_POSITIONS = 4096
 
 
-def _norm(design: TransformerDesign, place: str, scale: float = 1.0) -> Norm | None:
-    if design.norm != place:
+def _norm(design: TransformerDesign, wanted: bool, scale: float = 1.0) -> Norm | None:
+    if not wanted:
         return None
     return Norm(design.width, design.layer_norm, design.layer_norm or design.norm_gains, design.epsilon, scale)
 
@@ -33,14 +33,14 @@ class AttentionBlock(nn.Module):
         size = design.head_size or design.width // design.heads
         inner = design.heads * size
         if cross:
-            self.query = Linear(design.width, inner, design.biases, _norm(design, "pre"))
+            self.query = Linear(design.width, inner, design.biases, _norm(design, design.norm == "pre"))
             self.key_value = Linear(design.width, 2 * inner, design.biases)
         else:
-            self.query_key_value = Linear(design.width, 3 * inner, design.biases, _norm(design, "pre"))
+            self.query_key_value = Linear(design.width, 3 * inner, design.biases, _norm(design, design.norm == "pre"))
         self.is_cross = cross
         self.attention = Attention(design.heads, size, size, size**-0.5 if design.scale_scores else 1.0)
         self.output = Linear(inner, design.width, design.biases, dropout=design.dropout)
-        self.after = _norm(design, "post")
+        self.after = _norm(design, design.norm == "post")
 
     def forward(
         self, x: Tensor, memory: Tensor | None, reach: Reach, bias: Tensor | None = None, align: bool = False
@@ -56,10 +56,12 @@ class FeedForwardBlock(nn.Module):
 
     def __init__(self, design: TransformerDesign) -> None:
         super().__init__()
-        self.up = Linear(design.width, design.feed_forward, design.biases, _norm(design, "pre"), design.activation)
+        self.up = Linear(
+            design.width, design.feed_forward, design.biases, _norm(design, design.norm == "pre"), design.activation
+        )
         self.gate = Linear(design.width, design.feed_forward, design.biases, self.up.norm) if design.gated else None
         self.down = Linear(design.feed_forward, design.width, design.biases, dropout=design.dropout)
-        self.after = _norm(design, "post")
+        self.after = _norm(design, design.norm == "post")
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(self.up(x) * self.gate(x) if self.gate else self.up(x), x)
@@ -95,28 +97,37 @@ class DistanceBias(nn.Module):
 
 
 @functools.cache
-def _sinusoids(width: int) -> Tensor:
+def _sinusoids(width: int, fairseq: bool) -> Tensor:
     """Sines in the first half and cosines in the second (section 3.5, in Marian's order)."""
-    angles = np.arange(MAX_POSITIONS)[:, None] / 10000 ** (np.arange(0, width, 2) / width)
+    exponents = np.linspace(0, 1, width // 2) if fairseq else np.arange(0, width, 2) / width
+    angles = np.arange(MAX_POSITIONS)[:, None] / 10000**exponents
     return torch.from_numpy(np.hstack([np.sin(angles), np.cos(angles)])[:, :width].astype(np.float32))
 
 
 class Transformer(Network):
     design: TransformerDesign
     aligns = True
-    positions: Tensor | None
+    encoder_positions: Tensor | None
+    decoder_positions: Tensor | None
 
     def __init__(self, design: TransformerDesign, sizes: Sizes) -> None:
         super().__init__(sizes, design.width, design.tied)
         self.design = design
         relative = design.distance_buckets > 0
-        self.register_buffer("positions", None if relative else _sinusoids(design.width), persistent=False)
+        for name in ("encoder_positions", "decoder_positions"):
+            if design.positions == "learnt":
+                self.register_parameter(name, nn.Parameter(torch.zeros(design.max_positions, design.width)))
+            else:
+                table = None if relative else _sinusoids(design.width, design.positions == "fairseq")
+                self.register_buffer(name, table, persistent=False)
+        self.encoder_embedding_norm = _norm(design, design.embedding_norm)
+        self.decoder_embedding_norm = _norm(design, design.embedding_norm)
         self.encoder_bias = DistanceBias(design, causal=False) if relative else None
         self.decoder_bias = DistanceBias(design, causal=True) if relative else None
         self.encoder: list[Layer] = nn.ModuleList(Layer(design, cross=False) for _ in range(design.encoder_layers))  # type: ignore[assignment]
         self.decoder: list[Layer] = nn.ModuleList(Layer(design, cross=True) for _ in range(design.decoder_layers))  # type: ignore[assignment]
-        self.encoder_norm = _norm(design, "pre")
-        last_norm = _norm(design, "pre", design.width**-0.5 if design.scale_output else 1.0)
+        self.encoder_norm = _norm(design, design.norm == "pre")
+        last_norm = _norm(design, design.norm == "pre", design.width**-0.5 if design.scale_output else 1.0)
         self.output = Linear(design.width, sizes.target, design.output_bias, last_norm)
         if design.tied:
             self.output.weight = self.target_embedding
@@ -132,15 +143,17 @@ class Transformer(Network):
                 weight.data *= 0.3  # each layer starts close to the identity
         return self
 
-    def _placed(self, x: Tensor, position: Tensor) -> Tensor:
+    def _placed(self, x: Tensor, position: Tensor, table: Tensor | None, norm: Norm | None) -> Tensor:
         if self.design.scale_embeddings:
             x = x * self.design.width**0.5
-        if self.positions is not None:
-            x = x + self.positions.index_select(0, position)
-        return dropout(x, self.design.dropout if self.training else 0.0)
+        if table is not None:
+            x = x + table[self.design.position_offset :].index_select(0, position)
+        return dropout(norm(x) if norm else x, self.design.dropout if self.training else 0.0)
 
     def _encode(self, source: Sequences) -> Tensor:
-        x = self._placed(self.embed_source(source), source.position)
+        x = self._placed(
+            self.embed_source(source), source.position, self.encoder_positions, self.encoder_embedding_norm
+        )
         reach, bias = Reach.between(source, source), self.encoder_bias() if self.encoder_bias else None
         for layer in self.encoder:
             x = layer.feed_forward(layer.own(x, None, reach, bias)[0])
@@ -165,7 +178,9 @@ class Transformer(Network):
         return memories | ({"bias": self.decoder_bias()} if self.decoder_bias else {})
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
-        x = self._placed(self.embed_target(target.tokens), target.position)
+        x = self._placed(
+            self.embed_target(target.tokens), target.position, self.decoder_positions, self.decoder_embedding_norm
+        )
         past = Reach.between(target, target, causal=True)
         return self._decode(x, self._memories(source), past, Reach.between(target, source)).features
 
@@ -187,7 +202,7 @@ class Transformer(Network):
         state.shared["used"] += len(tokens)
         state.own["position"] = position + 1
         past = Reach(ancestors, rows, state.own["position"], position, appends=True)
-        x = self._placed(self.embed_target(tokens), position)
+        x = self._placed(self.embed_target(tokens), position, self.decoder_positions, self.decoder_embedding_norm)
         return self._decode(x, state.shared, past, Reach.into(state.source, state.sentence), state.align)
 
     def sentence_vectors(self, source: Sequences) -> Tensor:

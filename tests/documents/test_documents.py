@@ -57,7 +57,7 @@ def test_missing_and_oversized_files_are_refused(tmp_path):
 def test_a_missing_extra_names_the_remedy(translated, monkeypatch):
     monkeypatch.delitem(sys.modules, "tolka.documents.subrip", raising=False)
     monkeypatch.setitem(sys.modules, "srt", None)
-    with pytest.raises(TolkaError, match=r'pip install "tolka\[documents\]"'):
+    with pytest.raises(TolkaError, match=r"needs srt.*\[documents\]"):
         translated(".srt", "", upper)
 
 

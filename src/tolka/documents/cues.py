@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from tolka.documents.passage import SENTENCE_END, Passage, Piece, Role, runs_on
+from tolka.documents.passage import SENTENCE_END, Fragment, Passage, Role, runs_on
 from tolka.translation.result import Span
 
 _MAX_JOINED = 4  # cues translated as one sentence; any more, and words drift far from their time
@@ -19,31 +19,31 @@ def cues_passage(text: str, payloads: Iterable[Span], unescape: Callable[[str], 
         payload = text[start:end]
         joins = joined < _MAX_JOINED and runs_on(previous, payload) and not _MARKUP.search(previous + payload)
         joined = joined + 1 if joins else 1
-        passage.append(Piece(Role.BREAK if joins else Role.BARRIER, text[done:start]))
+        passage.append(Fragment(Role.BREAK if joins else Role.BARRIER, text[done:start]))
         passage += _cue(payload, unescape)
         done, previous = end, payload
-    return [*passage, Piece(Role.BARRIER, text[done:])]
+    return [*passage, Fragment(Role.BARRIER, text[done:])]
 
 
 def _cue(payload: str, unescape: Callable[[str], str]) -> Passage:
-    pieces: Passage = []
+    fragments: Passage = []
     previous = ""
     for number, line in enumerate(payload.split("\n")):
         words = _MARKUP.sub("", line).strip()
         if number:
             ended = not previous or SENTENCE_END.match(previous) or previous[-1] in ")]"
-            pieces.append(Piece(Role.BARRIER if ended or _LEAD.match(words) or not words else Role.WRAP, "\n"))
+            fragments.append(Fragment(Role.BARRIER if ended or _LEAD.match(words) or not words else Role.WRAP, "\n"))
         previous, done, at_start = words, 0, True
         for match in [*_MARKUP.finditer(line), None]:
             between = line[done : match.start() if match else None]
             if at_start and (lead := _LEAD.match(between)):
-                pieces.append(Piece(Role.BARRIER, lead[0]))
+                fragments.append(Fragment(Role.BARRIER, lead[0]))
                 between = between[lead.end() :]
             if between:
-                pieces.append(Piece(Role.TEXT, between, unescape(between)))
+                fragments.append(Fragment(Role.TEXT, between, unescape(between)))
                 at_start = False
             if match:
                 role = Role.CLOSE if match[1] else Role.OPEN if match[2] else Role.MARK
-                pieces.append(Piece(role, match[0], name=(match[2] or "").lower()))
+                fragments.append(Fragment(role, match[0], name=(match[2] or "").lower()))
                 done = match.end()
-    return pieces
+    return fragments

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from tolka.documents.passage import LETTER, LINK, MAX_BYTES, Document, Passage, Piece, Refused, Role, is_changed
+from tolka.documents.interface import Content, Request, Unit
+from tolka.documents.passage import LETTER, LINK, MAX_BYTES, Fragment, Passage, Refused, Role, is_changed
 from tolka.documents.xml import XML_SPACE, Element, local_name, parse_xml, write_xml
 
 _MAX_UNPACKED = 5 * MAX_BYTES
@@ -39,7 +40,8 @@ class _Atom(NamedTuple):
     run: Element | None = None
 
 
-def read(path: Path, target_language: str | None) -> Document:
+def read(request: Request) -> Content:
+    path = request.path
     entries = _unpack(path)
     contents = {entry.filename: data for entry, data in entries}
     parts = {}
@@ -66,7 +68,7 @@ def read(path: Path, target_language: str | None) -> Document:
                 archive.writestr(entry, write_xml(parts[entry.filename]) if entry.filename in parts else data)
         return packed.getvalue()
 
-    return Document([passage for _, passage in paragraphs], save)
+    return Content([Unit(passage, "") for _, passage in paragraphs], save)
 
 
 def _unpack(path: Path) -> list[tuple[zipfile.ZipInfo, bytes]]:
@@ -134,27 +136,27 @@ def _content(container: Element) -> Passage:
         if local_name(atom.element) not in _STALE
     ]
     spans = [
-        (look, [piece for piece, _ in group])
-        for look, group in groupby(_pieces(atoms), key=lambda pair: pair[1])  # pair[1] is None except for text
+        (look, [fragment for fragment, _ in group])
+        for look, group in groupby(_fragments(atoms), key=lambda pair: pair[1])  # pair[1] is None except for text
     ]
     letters: Counter[tuple[object, ...]] = Counter()
-    for look, pieces in spans:
+    for look, fragments in spans:
         if look is not None:
-            letters[look] += sum(len(LETTER.findall(piece.text)) for piece in pieces)
+            letters[look] += sum(len(LETTER.findall(fragment.text)) for fragment in fragments)
     plainest = min(letters, key=lambda look: (not letters[look], len(look), -letters[look]), default=())
     passage: Passage = []
-    for look, pieces in spans:
-        passage += pieces if look in (None, plainest) else _formatted(pieces, pieces[0])
-    return next((_formatted(passage, pieces[0]) for look, pieces in spans if look == plainest), passage)
+    for look, fragments in spans:
+        passage += fragments if look in (None, plainest) else _formatted(fragments, fragments[0])
+    return next((_formatted(passage, fragments[0]) for look, fragments in spans if look == plainest), passage)
 
 
-def _formatted(pieces: Passage, like: Piece) -> Passage:
+def _formatted(fragments: Passage, like: Fragment) -> Passage:
     run = like.markup[0].run
-    return [Piece(Role.OPEN, run, name=_FORMAT), *pieces, Piece(Role.CLOSE, run, name=_FORMAT)]
+    return [Fragment(Role.OPEN, run, name=_FORMAT), *fragments, Fragment(Role.CLOSE, run, name=_FORMAT)]
 
 
-def _pieces(atoms: list[_Atom]) -> Iterator[tuple[Piece, tuple[object, ...] | None]]:
-    """Each piece, with its look if it is text of this container's own."""
+def _fragments(atoms: list[_Atom]) -> Iterator[tuple[Fragment, tuple[object, ...] | None]]:
+    """Each fragment, with its look if it is text of this container's own."""
     fields, link_ends, index = _fields(atoms), set(), 0
     while index < len(atoms):
         (element, run), last = atoms[index], index
@@ -166,20 +168,24 @@ def _pieces(atoms: list[_Atom]) -> Iterator[tuple[Piece, tuple[object, ...] | No
             if is_link:
                 link_ends.add(last)
                 last = separator
-            yield Piece(Role.OPEN if is_link else Role.OBJECT, atoms[index : last + 1], name=LINK * is_link), None
+            yield Fragment(Role.OPEN if is_link else Role.OBJECT, atoms[index : last + 1], name=LINK * is_link), None
         elif index in link_ends:
-            yield Piece(Role.CLOSE, [atoms[index]], name=LINK), None
+            yield Fragment(Role.CLOSE, [atoms[index]], name=LINK), None
         elif run is not None and name in ("t", "noBreakHyphen") and not _is_code(run):
             text = (element.text or "") if name == "t" else "\N{NON-BREAKING HYPHEN}"
-            yield Piece(Role.TEXT, [atoms[index]], text), _look(run)
+            yield Fragment(Role.TEXT, [atoms[index]], text), _look(run)
         elif run is None and name in _CONTAINERS:
             name = LINK if name == "hyperlink" else name
-            inside = [Piece(Role.OPEN, element, name=name), *_content(element), Piece(Role.CLOSE, element, name=name)]
-            yield from ((piece, None) for piece in inside)
+            inside = [
+                Fragment(Role.OPEN, element, name=name),
+                *_content(element),
+                Fragment(Role.CLOSE, element, name=name),
+            ]
+            yield from ((fragment, None) for fragment in inside)
         else:
             role = Role.MARK if element.find("{*}anchor") is not None else _ROLES.get(name, Role.MARK)
             pair = name[:4] + _attribute(element, "id") if role in (Role.OPEN, Role.CLOSE) else ""
-            yield Piece(role, [atoms[index]], name=pair), None
+            yield Fragment(role, [atoms[index]], name=pair), None
         index = last + 1
 
 
@@ -201,21 +207,21 @@ def _fields(atoms: list[_Atom]) -> dict[int, tuple[int, int]]:
 
 def _rebuild(paragraph: Element, passage: Passage) -> None:
     parents, formats = [_emptied(paragraph)], [paragraph.makeelement(_sibling_tag(paragraph, "r"))]
-    for piece in passage:
-        if piece.markup is None:
+    for fragment in passage:
+        if fragment.markup is None:
             text = etree.SubElement(_add_run(parents[-1], formats[-1]), _sibling_tag(paragraph, "t"))
-            text.text = piece.text
+            text.text = fragment.text
             text.set(XML_SPACE, "preserve")
-        elif isinstance(piece.markup, list):
-            for element, run in piece.markup:
+        elif isinstance(fragment.markup, list):
+            for element, run in fragment.markup:
                 (parents[-1] if run is None else _add_run(parents[-1], run)).append(element)
-        elif piece.role is Role.CLOSE:
-            (formats if piece.name == _FORMAT else parents).pop()
-        elif piece.name == _FORMAT:
-            formats.append(piece.markup)
+        elif fragment.role is Role.CLOSE:
+            (formats if fragment.name == _FORMAT else parents).pop()
+        elif fragment.name == _FORMAT:
+            formats.append(fragment.markup)
         else:
-            parents[-1].append(piece.markup)
-            parents.append(_emptied(piece.markup))
+            parents[-1].append(fragment.markup)
+            parents.append(_emptied(fragment.markup))
 
 
 def _emptied(container: Element) -> Element:

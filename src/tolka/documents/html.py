@@ -4,10 +4,10 @@ import html
 import re
 from html.parser import HTMLParser
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
-from tolka.documents.passage import MAX_DEPTH, TOO_DEEP, Document, Passage, Piece, Refused, Role, render
+from tolka.documents.interface import Content, Request, Unit
+from tolka.documents.passage import MAX_DEPTH, TOO_DEEP, Fragment, Passage, Refused, Role, render
 from tolka.documents.textfile import TextFile
 
 
@@ -35,24 +35,34 @@ _DECLARATION = re.compile(rb"""<(?:meta|\?xml)\s[^<>]*?(?:charset|encoding)\s*=\
 _ROOT_LANGUAGE = re.compile(r"""(\s(?:xml:)?lang\s*=\s*["']?)[\w-]+""", re.IGNORECASE)
 
 
-def read(path: Path, target_language: str | None) -> Document:
+def read(request: Request) -> Content:
+    path, target_language = request.path, request.target
     file = TextFile(path, _DECLARATION)
     passage = html_passage(file.text)
     declared = False
-    for piece in (part for outer in passage for part in outer.inner or [outer] if part.role is not Role.TEXT):
-        if re.match(r"<(meta\b(?![^>]*\b(name|property)\s*=)|\?xml\s)", piece.markup, re.IGNORECASE):
-            piece.markup, count = _CHARSET.subn(_declare_utf8, piece.markup)
+    for fragment in (part for outer in passage for part in outer.inner or [outer] if part.role is not Role.TEXT):
+        if re.match(r"<(meta\b(?![^>]*\b(name|property)\s*=)|\?xml\s)", fragment.markup, re.IGNORECASE):
+            fragment.markup, count = _CHARSET.subn(_declare_utf8, fragment.markup)
             declared |= count > 0
-        elif target_language and piece.markup[:5].lower() == "<html":
-            piece.markup = _ROOT_LANGUAGE.sub(rf"\g<1>{target_language.replace('_', '-')}", piece.markup)
+        elif target_language and fragment.markup[:5].lower() == "<html":
+            fragment.markup = _ROOT_LANGUAGE.sub(rf"\g<1>{target_language.replace('_', '-')}", fragment.markup)
 
     def save() -> bytes:
         page = render(passage, escape_text)
-        if not declared and not page.isascii() and any(piece.name in ("html", "head", "body") for piece in passage):
+        if (
+            not declared
+            and not page.isascii()
+            and any(fragment.name in ("html", "head", "body") for fragment in passage)
+        ):
             file.has_bom = True  # or a browser may take the page for Windows-1252
         return file.encode(page)
 
-    return Document([passage], save)
+    return Content([Unit(passage, "")], save)
+
+
+def markup_content(markup: str) -> Content:
+    passage = html_passage(markup)
+    return Content([Unit(passage, "")], lambda: render(passage, escape_text).encode())
 
 
 def _declare_utf8(charset: re.Match[str]) -> str:
@@ -81,11 +91,11 @@ def html_passage(markup: str) -> Passage:
         reader.close()
     except AssertionError as error:  # the parser's way to reject a marked section
         raise Refused(f"not valid HTML: {error}. Correct it", reader.getpos()[0]) from error
-    for piece, (start, end) in zip(reader.pieces, pairwise([*reader.starts, len(markup)]), strict=False):
-        piece.markup = markup[start:end]
-        if piece.inner:  # whose last piece so far holds only the rest of the start tag
-            piece.inner[-1].markup += piece.markup[reader.tag_lengths[piece] :]
-    return reader.pieces
+    for fragment, (start, end) in zip(reader.fragments, pairwise([*reader.starts, len(markup)]), strict=False):
+        fragment.markup = markup[start:end]
+        if fragment.inner:  # whose last fragment so far holds only the rest of the start tag
+            fragment.inner[-1].markup += fragment.markup[reader.tag_lengths[fragment] :]
+    return reader.fragments
 
 
 class _Element(NamedTuple):
@@ -94,20 +104,20 @@ class _Element(NamedTuple):
 
 
 class _Reader(HTMLParser):
-    """Notes where each piece starts. A piece reaches to the next, so what is not noted joins the one before."""
+    """Notes where each fragment starts. A fragment reaches to the next, so what is not noted joins the one before."""
 
     def __init__(self, markup: str) -> None:
         super().__init__()
         self.line_starts = [0, *(match.end() for match in re.finditer("\n", markup))]
-        self.pieces = [Piece(Role.BARRIER, "")]
+        self.fragments = [Fragment(Role.BARRIER, "")]
         self.starts = [0]
         self.open = [_Element("", False)]
-        self.tag_lengths: dict[Piece, int] = {}
+        self.tag_lengths: dict[Fragment, int] = {}
 
-    def add(self, piece: Piece) -> None:
+    def add(self, fragment: Fragment) -> None:
         line, column = self.getpos()
         self.starts.append(self.line_starts[line - 1] + column)
-        self.pieces.append(piece)
+        self.fragments.append(fragment)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         role = tag_role(tag, closing=False)
@@ -119,12 +129,12 @@ class _Reader(HTMLParser):
         resumed = role is Role.BARRIER and attributes.get("translate") in ("yes", "")
         verbatim = declined or tag in _VERBATIM or role is Role.MARK or (inside and not resumed)
         if not inside or resumed:
-            piece = Piece(Role.OBJECT if verbatim and role is Role.OPEN else role, "", name=tag)
+            fragment = Fragment(Role.OBJECT if verbatim and role is Role.OPEN else role, "", name=tag)
             if not declined:
                 start_tag = self.get_starttag_text() or ""
-                piece.inner, piece.escape = _prose_in(start_tag, tag, attributes), html.escape
-                self.tag_lengths[piece] = len(start_tag)
-            self.add(piece)
+                fragment.inner, fragment.escape = _prose_in(start_tag, tag, attributes), html.escape
+                self.tag_lengths[fragment] = len(start_tag)
+            self.add(fragment)
         if tag not in _VOID:
             self.open.append(_Element(tag, verbatim))
             if len(self.open) > MAX_DEPTH + 1:
@@ -146,17 +156,17 @@ class _Reader(HTMLParser):
         depth = next((depth for depth in range(len(self.open) - 1, 0, -1) if self.open[depth].name == tag), None)
         if not self.open[depth or -1].verbatim:
             role = tag_role(tag, closing=True)
-            self.add(Piece(Role.MARK if role is Role.OBJECT else role, "", name=tag))
+            self.add(Fragment(Role.MARK if role is Role.OBJECT else role, "", name=tag))
         if depth:
             del self.open[depth:]
 
     def handle_data(self, data: str) -> None:
         if not self.open[-1].verbatim:
-            self.add(Piece(Role.TEXT, "", data.replace("\r", "\n")))
+            self.add(Fragment(Role.TEXT, "", data.replace("\r", "\n")))
 
     def handle_comment(self, data: str) -> None:
         if not self.open[-1].verbatim:
-            self.add(Piece(Role.MARK, ""))
+            self.add(Fragment(Role.MARK, ""))
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
 
@@ -170,11 +180,11 @@ def _prose_in(start_tag: str, name: str, attributes: dict[str, str]) -> Passage 
         prose.add("value")  # with a name, the value is sent to a server
     if prose.isdisjoint(attributes):
         return None
-    pieces, done, closing = [], 0, ""
+    fragments, done, closing = [], 0, ""
     for match in _ATTRIBUTE.finditer(start_tag, len(name) + 1):
         if match[1].lower() in prose and match[2]:
             quote, value = (match[2][0], match[2][1:-1]) if match[2][0] in "\"'" else ('"', match[2])
-            pieces.append(Piece(Role.BARRIER, closing + start_tag[done : match.start(2)] + quote))
-            pieces.append(Piece(Role.TEXT, value.replace(quote, "&quot;"), html.unescape(value)))
+            fragments.append(Fragment(Role.BARRIER, closing + start_tag[done : match.start(2)] + quote))
+            fragments.append(Fragment(Role.TEXT, value.replace(quote, "&quot;"), html.unescape(value)))
             done, closing = match.end(), quote
-    return [*pieces, Piece(Role.BARRIER, closing + start_tag[done:])]
+    return [*fragments, Fragment(Role.BARRIER, closing + start_tag[done:])]

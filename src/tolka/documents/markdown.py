@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyromark
 from pyromark import Options
 
 from tolka.documents.html import escape_text, html_passage
+from tolka.documents.interface import Content, Request, Unit
 from tolka.documents.passage import (
     LINK,
     MAX_DEPTH,
     TOO_DEEP,
-    Document,
+    Fragment,
     Passage,
-    Piece,
     Refused,
     Role,
     is_changed,
@@ -59,10 +58,14 @@ class _Event(NamedTuple):
     end: int
 
 
-def read(path: Path, target_language: str | None) -> Document:
+def read(request: Request) -> Content:
+    path = request.path
     file = TextFile(path)
     reader = _Reader(file.text)
-    return Document(reader.passages, lambda: file.encode("".join(map(reader.write, reader.passages))))
+    return Content(
+        [Unit(passage, "") for passage in reader.passages],
+        lambda: file.encode("".join(map(reader.write, reader.passages))),
+    )
 
 
 def _escape(text: str) -> str:
@@ -88,12 +91,12 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.source, self.done = text.encode(), 0
         self.events = _events(text)
-        self.labelled: dict[Piece, str] = {}  # the end of a [shortcut] link, once its text is no longer its label
+        self.labelled: dict[Fragment, str] = {}  # the end of a [shortcut] link, once its text is no longer its label
         self.verbatim: dict[str, tuple[Passage, int]] = {}  # where each untranslatable HTML element started
-        self.passages: list[Passage] = [[Piece(Role.BARRIER, "")]]
+        self.passages: list[Passage] = [[Fragment(Role.BARRIER, "")]]
         for event in self.events:
             self.read(event, self.passages[-1])
-        self.passages.append([Piece(Role.BARRIER, self.take(len(self.source)))])
+        self.passages.append([Fragment(Role.BARRIER, self.take(len(self.source)))])
 
     def take(self, end: int) -> str:
         start, self.done = self.done, max(self.done, end)
@@ -115,9 +118,9 @@ class _Reader:
         if passage[-1].role is not Role.TEXT and not passage[-1].inner and event.step >= 0:
             passage[-1].markup += self.take(event.start - escaped)
         if event.kind == "Text":
-            passage.append(Piece(Role.TEXT, self.take(event.end), event.detail))
+            passage.append(Fragment(Role.TEXT, self.take(event.end), event.detail))
         elif event.kind in _LEAVES:
-            passage.append(Piece(_LEAVES[event.kind], self.take(event.end)))
+            passage.append(Fragment(_LEAVES[event.kind], self.take(event.end)))
         elif event.kind == "InlineHtml":
             self.read_tag(event, passage)
         elif event.kind in ("Link", "Image", *_EMPHASES):
@@ -129,57 +132,59 @@ class _Reader:
             if verbatim:
                 self.skip()
             markup = self.take(event.start if event.step > 0 and not verbatim else event.end)
-            self.passages.append([Piece(Role.BARRIER, markup, name=event.kind)])
+            self.passages.append([Fragment(Role.BARRIER, markup, name=event.kind)])
 
     def read_span(self, event: _Event, passage: Passage) -> None:
         link_type = event.detail["link_type"] if event.detail else None
         if link_type in ("Autolink", "Email") or isinstance(link_type, dict):  # its text is its address
             self.skip()
-            passage.append(Piece(Role.OBJECT, self.take(event.end)))
+            passage.append(Fragment(Role.OBJECT, self.take(event.end)))
             return
         name = _EMPHASES.get(event.kind, LINK)
-        span = [Piece(Role.OPEN, "", name=name)]
+        span = [Fragment(Role.OPEN, "", name=name)]
         for child in self.inside():
             self.read(child, span)
         end = event.end + 2 * (link_type == "Collapsed" and self.source.startswith(b"[]", event.end))
-        span.append(Piece(Role.CLOSE, self.take(end), name=name))
+        span.append(Fragment(Role.CLOSE, self.take(end), name=name))
         if link_type in ("Shortcut", "Collapsed"):
             self.labelled[span[-1]] = f"][{event.detail['id']}]"
-        passage += [Piece(Role.OBJECT, "", inner=span)] if event.kind == "Image" else span
+        passage += [Fragment(Role.OBJECT, "", inner=span)] if event.kind == "Image" else span
 
     def read_tag(self, event: _Event, passage: Passage) -> None:
         tag = self.take(event.end)
         try:
-            _, piece = html_passage(tag)
+            _, fragment = html_passage(tag)
         except (Refused, ValueError):  # Markdown and HTML disagree on where it ends
-            piece = Piece(Role.MARK, tag)
-        opened, start = self.verbatim.get(piece.name, (None, 0))
+            fragment = Fragment(Role.MARK, tag)
+        opened, start = self.verbatim.get(fragment.name, (None, 0))
         if tag.startswith("</") and opened is passage:  # <kbd>, <code> and the like take in all up to their end tag
-            passage[start:] = [Piece(Role.OBJECT, render([*passage[start:], piece], _escape))]
+            passage[start:] = [Fragment(Role.OBJECT, render([*passage[start:], fragment], _escape))]
             self.verbatim = {name: place for name, place in self.verbatim.items() if place[1] < start}
             return
-        if piece.role is Role.OBJECT:
-            self.verbatim[piece.name] = passage, len(passage)
-        passage.append(piece)
+        if fragment.role is Role.OBJECT:
+            self.verbatim[fragment.name] = passage, len(passage)
+        passage.append(fragment)
 
     def read_html_block(self, event: _Event) -> None:
         content = "".join(line.detail for line in self.skip())
         block = self.take(event.end)
-        piece = Piece(Role.BARRIER, block, escape=escape_text)
+        fragment = Fragment(Role.BARRIER, block, escape=escape_text)
         if block.split() == content.split():  # otherwise a quotation's marks run through it
             with suppress(Refused):  # a blank line may end the block inside a tag
-                piece.inner = html_passage(block)
-        self.passages.append([piece, Piece(Role.BARRIER, "")])
+                fragment.inner = html_passage(block)
+        self.passages.append([fragment, Fragment(Role.BARRIER, "")])
 
     def write(self, passage: Passage) -> str:
-        for part in (passage, *(piece.inner for piece in passage if piece.inner)):
+        for part in (passage, *(fragment.inner for fragment in passage if fragment.inner)):
             if is_changed(part):
-                for piece in part:
-                    piece.markup = self.labelled.get(piece, piece.markup)
-        delimiters = [piece for piece in passage if piece.name in _EMPHASES.values() and piece.markup[:1] != "<"]
+                for fragment in part:
+                    fragment.markup = self.labelled.get(fragment, fragment.markup)
+        delimiters = [
+            fragment for fragment in passage if fragment.name in _EMPHASES.values() and fragment.markup[:1] != "<"
+        ]
         if delimiters and is_changed(passage) and not _emphases_hold(passage, delimiters):
-            for piece in delimiters:
-                piece.markup = f"<{'/' * (piece.role is Role.CLOSE)}{piece.name}>"
+            for fragment in delimiters:
+                fragment.markup = f"<{'/' * (fragment.role is Role.CLOSE)}{fragment.name}>"
         # Over a line of dashes, some readers take even an escaped bar for a table's header.
         bar = "&#124;" if passage[0].name == "Heading" else r"\|"
         return render(passage, lambda text: _escape(text).replace(r"\|", bar))
@@ -189,7 +194,8 @@ def _emphases_hold(passage: Passage, delimiters: Passage) -> bool:
     """Whether the delimiters still mean what they did; beside punctuation or in unspaced text they may not."""
     kept = set(delimiters)
     outline = "".join(
-        piece.markup if piece in kept else re.sub(r"[!-/:-@\[-`{-~\ufffc]", ",", piece.text or ",") for piece in passage
+        fragment.markup if fragment in kept else re.sub(r"[!-/:-@\[-`{-~\ufffc]", ",", fragment.text or ",")
+        for fragment in passage
     )
     found = [(_EMPHASES[event.kind], event.step > 0) for event in _events(outline) if event.kind in _EMPHASES]
-    return found == [(piece.name, piece.role is Role.OPEN) for piece in delimiters]
+    return found == [(fragment.name, fragment.role is Role.OPEN) for fragment in delimiters]

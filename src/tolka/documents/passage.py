@@ -1,6 +1,6 @@
 """What every format shares: a document is passages, and a passage is a row of text and markup."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import regex
 
 from tolka.errors import TolkaError
-from tolka.translation.result import Translation
 
-Translate = Callable[[Sequence[str], bool], list[Translation]]  # the texts, and whether alignments are needed
 Escape = Callable[[str], str]
 
 MAX_BYTES = 100_000_000
@@ -34,9 +32,9 @@ class Role(Enum):
 
 
 @dataclass(eq=False, slots=True)
-class Piece:
+class Fragment:
     role: Role
-    markup: Any  # the format's own form of this piece; None for text that translation made
+    markup: Any  # the format's own form of this fragment; None for text that translation made
     text: str = ""
     name: str = ""
     inner: "Passage | None" = None  # replaces `markup` where that holds prose of its own, as an image does
@@ -49,7 +47,8 @@ class Piece:
             self.text = " "
 
 
-Passage = list[Piece]
+Passage = list[Fragment]
+Piece = Fragment
 
 
 class Document(NamedTuple):
@@ -66,12 +65,21 @@ class Refused(TolkaError):
         super().__init__(f"line {line}: {reason}" if line else reason)
 
 
+def source_text(text: str) -> Fragment:
+    """Text that the file spells as it reads."""
+    return Fragment(Role.TEXT, text, text)
+
+
+def new_text(text: str) -> Fragment:
+    return Fragment(Role.TEXT, None, text)
+
+
 def plain_text(passage: Passage) -> str:
-    return "".join(piece.text for piece in passage)
+    return "".join(fragment.text for fragment in passage)
 
 
 def is_changed(passage: Passage) -> bool:
-    return any(piece.markup is None for piece in passage)
+    return any(fragment.markup is None for fragment in passage)
 
 
 def runs_on(before: str, after: str) -> bool:
@@ -82,9 +90,9 @@ def runs_on(before: str, after: str) -> bool:
 def render(passage: Passage, escape: Escape) -> str:
     """Write a passage whose markup is strings. Only new text is escaped, so the rest stays as it was spelled."""
 
-    def written(piece: Piece) -> str:
-        if piece.inner:
-            return render(piece.inner, piece.escape or escape)
-        return escape(piece.text) if piece.markup is None else piece.markup
+    def written(fragment: Fragment) -> str:
+        if fragment.inner:
+            return render(fragment.inner, fragment.escape or escape)
+        return escape(fragment.text) if fragment.markup is None else fragment.markup
 
     return "".join(map(written, passage))

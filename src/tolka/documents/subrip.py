@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import srt
 
 from tolka.documents.cues import cues_passage
-from tolka.documents.passage import Document, Refused, render
+from tolka.documents.interface import Content, Request, Unit
+from tolka.documents.passage import Refused, render
 from tolka.documents.textfile import TextFile, line_at
 from tolka.translation.result import Span
 
@@ -18,10 +18,11 @@ _LOOK_ALIKES = {"<": "‹", "{": "｛", "-->": "→"}
 _SPECIAL = re.compile(r"<(?![\s\d=])|\{(?=\\|\w:)|-->")
 
 
-def read(path: Path, target_language: str | None) -> Document:
+def read(request: Request) -> Content:
+    path = request.path
     file = TextFile(path)
     passage = cues_passage(file.text, _payloads(file.text.rstrip()), str)
-    return Document([passage], lambda: file.encode(render(passage, _escape)))
+    return Content([Unit(passage, "")], lambda: file.encode(render(passage, _escape)))
 
 
 def _escape(text: str) -> str:

@@ -11,11 +11,11 @@ _LINE_END = re.compile(r"\r*\n|\r")
 
 
 class TextFile:
-    def __init__(self, path: Path, declaration: re.Pattern[bytes] | None = None) -> None:
+    def __init__(self, path: Path, declaration: re.Pattern[bytes] | None = None, encoding: str | None = None) -> None:
         """`declaration` finds the encoding's name, for a format whose files state it."""
         data = path.read_bytes()
         self.has_bom = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = _as_declared(data, declaration) or read_text(path)
+        text = data.decode(encoding) if encoding else _as_declared(data, declaration) or read_text(path)
         self.line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
         self.text = text.replace(self.line_end, "\n").replace("\r\n", "\n")
 

@@ -3,13 +3,13 @@
 import html
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from webvtt.vtt import WebVTTCueBlock, is_valid_content
 
 from tolka.documents.cues import cues_passage
 from tolka.documents.html import escape_text
-from tolka.documents.passage import Document, Refused, render
+from tolka.documents.interface import Content, Request, Unit
+from tolka.documents.passage import Refused, render
 from tolka.documents.textfile import TextFile, line_at
 from tolka.translation.result import Span
 
@@ -19,12 +19,13 @@ _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
 _EXPECTED = "expected a timing like 00:01.000 --> 00:02.500, a NOTE, a STYLE or a REGION. Correct it"
 
 
-def read(path: Path, target_language: str | None) -> Document:
+def read(request: Request) -> Content:
+    path = request.path
     file = TextFile(path)
     if not is_valid_content([file.text.lstrip()]):
         raise Refused("a WebVTT file starts with the line WEBVTT. Add it", 1)
     passage = cues_passage(file.text, _payloads(file.text), html.unescape)
-    return Document([passage], lambda: file.encode(render(passage, escape_text)))
+    return Content([Unit(passage, "")], lambda: file.encode(render(passage, escape_text)))
 
 
 def _payloads(text: str) -> Iterator[Span]:

@@ -1,17 +1,17 @@
-"""Which words of a translation correspond to a stretch of its source, judged from noisy attention."""
+"""Which words of a translation correspond to a span of its source, judged from noisy attention."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-import numpy as np
 import regex
 
+from tolka.text.scripts import UNSPACED_LETTERS
 from tolka.translation.result import Span, Token
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _EDGE = r"""\p{Terminal_Punctuation}\p{Quotation_Mark}()\[\]（）…—¿¡"""
-_CORE = rf"(?:\{{[^{{}}]{{0,80}}\}}|[^\s\ufffc{_EDGE}{_UNSPACED}])++"
+_CORE = rf"(?:\{{[^{{}}]{{0,80}}\}}|[^\s\ufffc{_EDGE}{UNSPACED_LETTERS}])++"
 # Punctuation inside a word belongs to it, so that no tag lands within a link, a number or a placeholder.
 _WORD = regex.compile(rf"{_CORE}(?:[{_EDGE}]++{_CORE})*+|(?!\s)\X")
 _CONTENT = regex.compile(r"[^\p{P}\s]")
@@ -27,7 +27,7 @@ class Link(NamedTuple):
     weight: float
 
 
-class Alignment:
+class WordAlignment:
     def __init__(self, source: str, target: str, tokens: list[Token]) -> None:
         self.source, self.target = source, target
         self.words: list[Span] = [match.span() for match in _WORD.finditer(target)]
@@ -65,12 +65,17 @@ class Alignment:
     def _guessed(self, found: dict[int, list[float]]) -> list[Link]:
         """Spread the other words between their neighbours; with no links at all, that is in proportion."""
         known = sorted(found)
-        guesses = np.interp(
-            [sum(span) / 2 for span in self.words],
-            [0, *(sum(self.words[word]) / 2 for word in known), len(self.target)],
-            [0, *(found[word][0] for word in known), len(self.source)],
-        )
-        return [Link(position, word, _GUESSED) for word, position in enumerate(guesses.tolist()) if word not in found]
+        in_target = [0, *(sum(self.words[word]) / 2 for word in known), len(self.target)]
+        in_source = [0, *(found[word][0] for word in known), len(self.source)]
+        links = []
+        for word, span in enumerate(self.words):
+            if word not in found:
+                before = bisect_left(known, word)
+                share = (sum(span) / 2 - in_target[before]) / (in_target[before + 1] - in_target[before])
+                links.append(
+                    Link(in_source[before] + share * (in_source[before + 1] - in_source[before]), word, _GUESSED)
+                )
+        return links
 
     def _is_content(self, word: int) -> bool:
         return bool(_CONTENT.search(self.target, *self.words[word]))
@@ -91,7 +96,7 @@ class Alignment:
 
     def _best_run(self, votes: dict[int, float], taken: set[int]) -> range:
         """Kadane's maximum subarray over each word's votes for and against."""
-        start, total, best, best_total = min(votes), 0.0, range(0), -np.inf
+        start, total, best, best_total = min(votes), 0.0, range(0), -math.inf
         for word in range(start, max(votes) + 1):
             if word in taken:
                 total = 0.0

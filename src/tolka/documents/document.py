@@ -1,0 +1,201 @@
+"""A document in three steps: read it, translate its segments together with other documents', and save it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tolka.documents.formats import HTML, SUFFIXES, check_output_name, format_of
+from tolka.documents.inline import TaggedText
+from tolka.documents.interface import Content, Format, Request, Unit
+from tolka.documents.passage import MAX_BYTES, OBJECT_CHARACTER, Passage, Refused
+from tolka.documents.segmenting import tagged_texts, with_inner
+from tolka.errors import TolkaError, Unreadable, needing
+from tolka.files import replacing
+from tolka.text.decoding import naming_errors
+from tolka.translation.result import Translation
+
+if TYPE_CHECKING:
+    from tolka.translation.message import Message
+
+_WINDOW = 1 << 19  # characters whose alignments are held at one time
+
+
+Translate = Callable[[Sequence["str | Message"], bool], list[Translation]]  # the texts, and whether tokens are needed
+
+
+@dataclass(eq=False, slots=True)
+class Segment:
+    """What is translated as one text. U+FFFC stands for each image, piece of code or placeholder in it."""
+
+    place: str
+    kind: str
+    message: "str | Message"  # what the translator gets
+    tagged: TaggedText
+    translation: Translation | None = None  # without its tokens
+    replacement: Passage | None = None
+
+    @property
+    def source(self) -> str:
+        return self.tagged.text
+
+    @property
+    def plain(self) -> str:
+        """The words alone, for a corpus."""
+        return " ".join(self.source.replace(OBJECT_CHARACTER, " ").split())
+
+    @property
+    def is_translated(self) -> bool:
+        return bool(self.translation and self.translation.text.replace(OBJECT_CHARACTER, "").strip())
+
+    def accept(self, translation: Translation) -> None:
+        """Take this translation. Its tokens, where it has any, show where the markup goes."""
+        self.translation = replace(translation, tokens=[]) if translation.tokens else translation
+        self.replacement = self.tagged.restored(translation) if self.is_translated else None
+
+
+class Document:
+    def __init__(self, name: str, format: Format, content: Content) -> None:
+        self.name, self.format = name, format
+        self.segments: list[Segment] = []  # in reading order
+        self._passages: list[tuple[Unit, Passage, list[Segment]]] = []
+        self._content = content
+        self._written: bytes | None = None
+        for unit in content.units:
+            self._add(unit)
+
+    def _add(self, unit: Unit) -> None:
+        for passage in with_inner(unit.passage):
+            found = tagged_texts(passage, keeps_layout=unit.syntax is not None)
+            if segments := [Segment(unit.place, unit.kind, _message(tagged.text, unit), tagged) for tagged in found]:
+                self._passages.append((unit, passage, segments))
+                self.segments += segments
+
+    @property
+    def untranslated(self) -> list[str]:
+        """Each part that stays in the source language, as "place: what"."""
+        missing = [f"{segment.place}: no translation" for segment in self.segments if not segment.is_translated]
+        return [*self._content.left_out, *missing]
+
+    def content(self) -> bytes:
+        """The translated file. Segments take no more translations after this."""
+        if self._written is None:
+            for unit, passage, segments in self._passages:
+                unit.translations = [*unit.translations, *filter(None, (each.translation for each in segments))]
+                _splice(passage, segments)
+            with _naming(self.name):
+                self._written = self._content.write()
+        return self._written
+
+    def save(self, output: Path) -> None:
+        """The output appears whole or not at all."""
+        self.check_output(output)
+        with replacing(output) as temporary:
+            temporary.write_bytes(self.content())
+
+    def check_output(self, output: Path) -> None:
+        """What `save` would refuse, to be known before the time is spent."""
+        if output.exists() and Path(self.name).exists() and output.samefile(self.name):
+            raise TolkaError(f"{output} is the input file. Give the translation another name")
+        check_output_name(output, self.format)
+
+
+def read_document(
+    path: Path,
+    target: str | None = None,
+    *,
+    source: str | None = None,
+    encoding: str | None = None,
+    existing: Path | None = None,
+) -> Document:
+    """A fault in the file raises `Unreadable`."""
+    format = format_of(path, encoding)
+    if format is None:
+        raise Unreadable(f"{path}: not a document. Its name must end in one of {' '.join(SUFFIXES)}")
+    with naming_errors(str(path)), path.open("rb"):
+        size = path.stat().st_size
+    with needing("documents", f"{path}: this format"), _naming(str(path), size):
+        module = import_module(format.module)
+        if hasattr(module, "Document"):
+            passages, save = module.read(path, target)
+            return Document(str(path), format, Content([Unit(each, "", "message") for each in passages], save))
+        return Document(str(path), format, module.read(Request(path, target, source, encoding, existing)))
+
+
+def translate_documents(documents: Iterable[Document], translate: Translate) -> None:
+    """Translate the segments that have no translation yet, in shared batches, and each distinct text once."""
+    alike: dict[str | Message, list[Segment]] = defaultdict(list)
+    for document in documents:
+        for segment in document.segments:
+            if segment.translation is None:
+                alike[segment.message].append(segment)
+    calls: dict[bool, list[list[Segment]]] = {False: [], True: []}
+    for segments in alike.values():
+        calls[any(segment.tagged.needs_alignment for segment in segments)].append(segments)
+    for needs_tokens, groups in calls.items():
+        for window in _windows(groups):
+            translations = translate([segments[0].message for segments in window], needs_tokens)
+            for segments, translation in zip(window, translations, strict=True):
+                for segment in segments:
+                    segment.accept(translation)
+
+
+def translate_document(
+    source: Path, output: Path, translate: Translate, target_language: str | None, encoding: str | None = None
+) -> Document:
+    """All three steps for one file."""
+    document = read_document(source, target_language, encoding=encoding)
+    document.check_output(output)
+    translate_documents([document], translate)
+    document.save(output)
+    return document
+
+
+def translate_html(markup: str, translate: Translate) -> str:
+    """Translate a page or a part of one."""
+    from tolka.documents.html import markup_content
+
+    with _naming("the HTML", len(markup)):
+        document = Document("the HTML", HTML, markup_content(markup))
+    translate_documents([document], translate)
+    return document.content().decode()
+
+
+def _message(text: str, unit: Unit) -> "str | Message":
+    if unit.syntax is None:
+        return text
+    from tolka.translation.message import Message
+
+    return Message(text, unit.syntax, unit.quantity)
+
+
+def _windows(groups: list[list[Segment]]) -> Iterator[list[list[Segment]]]:
+    start = size = 0
+    for end, segments in enumerate(groups, 1):
+        size += len(segments[0].source)
+        if size > _WINDOW or end == len(groups):
+            yield groups[start:end]
+            start, size = end, 0
+
+
+def _splice(passage: Passage, segments: list[Segment]) -> None:
+    rebuilt: Passage = []
+    done = 0
+    for segment in segments:
+        if segment.replacement:
+            rebuilt += passage[done : segment.tagged.start] + segment.replacement
+            done = segment.tagged.end
+    passage[:done] = rebuilt
+
+
+@contextmanager
+def _naming(name: str, size: int = 0) -> Iterator[None]:
+    try:
+        if size > MAX_BYTES:
+            raise Refused(f"larger than the limit of {MAX_BYTES // 10**6} MB. Split it")
+        yield
+    except Refused as error:
+        raise Unreadable(f"{name}: {error}") from error

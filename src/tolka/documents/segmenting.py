@@ -1,0 +1,66 @@
+"""Finding the parts of a passage that are each translated as one text."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from tolka.documents.inline import TaggedText
+from tolka.documents.passage import LETTER, LINK, MAX_DEPTH, TOO_DEEP, Passage, Refused, Role, plain_text, runs_on
+
+
+def with_inner(passage: Passage) -> Iterator[Passage]:
+    """The passage, and those inside its fragments."""
+    yield passage
+    for fragment in passage:
+        if fragment.inner:
+            yield from with_inner(fragment.inner)
+
+
+def tagged_texts(passage: Passage, keeps_layout: bool) -> Iterator[TaggedText]:
+    for before, end in pairwise([-1, *_barriers(passage), len(passage)]):
+        if LETTER.search(plain_text(passage[before + 1 : end])):
+            partners = _partners(passage, before + 1, end)
+            for first, after in _trimmed(passage, partners, before + 1, end):
+                yield TaggedText(passage, partners, first, after, keeps_layout)
+
+
+def _barriers(passage: Passage) -> list[int]:
+    cuts = [index for index, fragment in enumerate(passage) if fragment.role in (Role.BARRIER, Role.BREAK)]
+    lines = [plain_text(passage[before + 1 : end]) for before, end in pairwise([-1, *cuts, len(passage)])]
+    return [
+        cut
+        for cut, (before, after) in zip(cuts, pairwise(lines), strict=True)
+        if passage[cut].role is Role.BARRIER or not runs_on(before, after)
+    ]
+
+
+def _partners(passage: Passage, start: int, end: int) -> dict[int, int]:
+    """The CLOSE of each OPEN. Tags that overlap, or reach past a barrier, get none and so keep their order."""
+    partners, unclosed = {}, []
+    for index in range(start, end):
+        if passage[index].role is Role.OPEN:
+            unclosed.append(index)
+        elif passage[index].role is Role.CLOSE:
+            if len(unclosed) > MAX_DEPTH:
+                raise Refused(TOO_DEEP)
+            if unclosed and passage[unclosed[-1]].name == passage[index].name:
+                partners[unclosed.pop()] = index
+            else:
+                unclosed.clear()
+    return partners
+
+
+def _trimmed(passage: Passage, partners: dict[int, int], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Leave out the markup at both ends and around the whole, which needs no alignment."""
+    groups = []
+    while start < end:
+        after = partners.get(start, start) + 1
+        if (text := plain_text(passage[start:after])).strip():
+            groups.append((start, after, text))
+        start = after
+    worded = [(first, after) for first, after, text in groups if LETTER.search(text)]
+    is_menu = len(worded) > 1 and all(passage[first].name == LINK for first, _ in worded)
+    if is_menu or (len(groups) == 1 and groups[0][0] in partners):
+        for first, after in worded:
+            yield from _trimmed(passage, partners, first + 1, after - 1)
+    elif worded:
+        yield groups[0][0], groups[-1][1]

@@ -6,7 +6,7 @@ import pytest
 
 from tolka.errors import TolkaError
 from tolka.text import decoding as text
-from tolka.text.decoding import read_lines, read_text
+from tolka.text.decoding import decode_bytes, read_lines, read_text
 
 GERMAN = "Die Tür ist grün.\nWir gehen zum großen Fluss.\nDas „Mädchen“ zahlt 5 €.\n"
 
@@ -46,15 +46,37 @@ def test_only_lf_ends_a_line_wherever_blocks_end(saved, monkeypatch, block):
     assert list(read_lines(saved(content.rstrip("\r\n").encode()))) == lines
 
 
-@pytest.mark.parametrize("repeats", [1, 20_000])
-def test_a_broken_byte_is_named_not_taken_for_another_encoding(saved, repeats):
+@pytest.mark.parametrize(("repeats", "encoding"), [(1, "utf-8"), (20_000, None)])
+def test_a_broken_byte_is_named(saved, repeats, encoding):
     with pytest.raises(TolkaError, match=rf"file.txt, line {3 * repeats + 1}: the byte 0xFF"):
-        read_text(saved(GERMAN.encode() * repeats + b"bro\xffken\nmore\n"))
+        read_text(saved(GERMAN.encode() * repeats + b"bro\xffken\nmore\n"), encoding)
+
+
+@pytest.mark.parametrize("opening", ["plain\n", "a\0b\n", "\x1b[1mbold\n", "page\f\n"])
+def test_a_file_that_opens_in_ascii_is_utf8_without_a_word(saved, monkeypatch, caplog, opening):
+    monkeypatch.setattr(text, "BLOCK", len(opening))
+    assert read_text(saved((opening + GERMAN).encode())) == opening + GERMAN
+    assert not caplog.text
+
+
+def test_a_guessed_encoding_is_reported_and_can_be_overridden(saved, caplog):
+    path = saved("Tür\n".encode("mac-roman"))
+    assert (read_text(path, "mac-roman"), caplog.text) == ("Tür\n", "")
+    read_text(saved(GERMAN.encode("cp1252")))
+    assert "file.txt: read as Windows-1252" in caplog.text
+    for name in ("klingon", "base64", "utf-16"):
+        with pytest.raises(TolkaError, match="--encoding"):
+            read_text(path, name)
+
+
+@pytest.mark.parametrize("saved_as", ["iso-8859-2", "utf-8", "utf-16"])
+def test_a_declared_encoding_holds_unless_the_file_is_unicode(saved_as):
+    assert decode_bytes("Žluťoučký".encode(saved_as), "a.po", declared="ISO-8859-2") == "Žluťoučký"
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(random.Random(0).randbytes(4000), "not a text file"), (gzip.compress(GERMAN.encode())[:-9], "cut short")],
+    [(random.Random(0).randbytes(4000), "If this is a text file"), (gzip.compress(GERMAN.encode())[:-9], "cut short")],
     ids=["binary", "truncated"],
 )
 def test_unreadable_files_are_named(saved, content, message):

@@ -8,7 +8,7 @@ from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
-from tolka.corpus.reading import FilePair, Pair, RaggedRow, normalise_space
+from tolka.corpus.reading import FilePair, Pair, RaggedRow, normalise
 from tolka.errors import TolkaError
 
 SAMPLE = 2000  # the pairs at the start of each file that show what is usual in it
@@ -39,7 +39,7 @@ class Limits(NamedTuple):
 class Cleaner:
     def __init__(self, held_out: Iterable[str] = ()) -> None:
         """`held_out` holds the source sentences of the validation set."""
-        self.held_out = frozenset(each for source in held_out for each in (source, normalise_space(source)))
+        self.held_out = frozenset(each for source in held_out for each in (source, normalise(source)))
         self.kept = 0
         self.dropped: Counter[str] = Counter()  # by reason
         self._examples: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)

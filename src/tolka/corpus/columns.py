@@ -26,6 +26,8 @@ class Table(NamedTuple):
     labels: Sequence[str]  # for each column a language, a heading or nothing
     rows: Callable[[], Iterator[Row]]  # each as wide as `labels`
     extras: frozenset[int] = frozenset()  # the columns of ids, scores and attributions
+    notes: Sequence[str] = ()  # for the user: how the separator and the header were understood
+    lists_synonyms: bool = False  # each cell holds terms, one a line, and each term pairs with each of the other side
 
 
 def record_table(name: str, records: Callable[[], Iterator[tuple[int, Mapping[str, str]]]], wanted: Wanted) -> Table:
@@ -146,6 +148,7 @@ def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int]:
             raise TolkaError(
                 f'{table.name} has no language or column "{want}"; it has {listing}. '
                 "Choose with --from and --to, or correct the headings or file names."
+                + (" If the table has no header, give --header 0." if table.notes else "")
             )
     if ambiguous and None in chosen:
         raise TolkaError(

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePath
@@ -14,7 +15,7 @@ from typing import IO
 from zipfile import ZipFile
 
 from tolka.errors import TolkaError
-from tolka.text.decoding import decode, naming_errors, split_lines, unpacked
+from tolka.text.decoding import checked_encoding, decode, detect_encoding, naming_errors, split_lines, unpacked
 
 SAMPLE = 1000  # the lines or records from which a file's layout is learnt
 # What archives hold beside their text; OPUS adds sentence ids, scores and an XML alignment.
@@ -23,11 +24,38 @@ PACKAGING = re.compile(
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How a corpus's files are saved. What is left out is guessed, and the guess is reported.
+
+    Parameters
+    ----------
+    encoding
+        The encoding of the text files, such as cp1252. By default, it is detected.
+    separator
+        What stands between a table's cells, such as ';' or 'tab'. By default, it is guessed.
+    header
+        The line of a table's header, or 0 if it has none. By default, it is guessed.
+    """
+
+    encoding: str | None = None
+    separator: str | None = None
+    header: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            checked_encoding(self.encoding)
+        if self.separator is not None and not re.fullmatch(r'[^"\r\n]+', self.separator):
+            raise TolkaError("--separator is what stands between cells, such as ';' or 'tab'. It cannot hold a quote.")
+        if self.header is not None and self.header < 0:
+            raise TolkaError("--header is the number of the header's line, from 1, or 0 if there is none.")
+
+
 class File:
     """A file that can be read any number of times."""
 
-    def __init__(self, name: str, opener: Callable[[], IO[bytes]]) -> None:
-        self.name, self._opener = name, opener
+    def __init__(self, name: str, opener: Callable[[], IO[bytes]], layout: Layout) -> None:
+        self.name, self._opener, self.layout = name, opener, layout
         self.basename = re.sub(r"(?i)\.gz$", "", PurePath(name).name)
         self.suffix = PurePath(self.basename).suffix.lower()
 
@@ -36,9 +64,14 @@ class File:
         with naming_errors(self.name), self._opener() as stream:
             yield unpacked(stream)
 
+    @cached_property
+    def encoding(self) -> str:
+        with self.open() as stream:
+            return self.layout.encoding or detect_encoding(stream.peek(), self.name)
+
     def blocks(self) -> Iterator[str]:
         with self.open() as stream:
-            yield from decode(stream, self.name)
+            yield from decode(stream, self.name, self.encoding)
 
     def lines(self) -> Iterator[str]:
         return split_lines(self.blocks(), self.name)
@@ -49,11 +82,11 @@ class File:
         return list(islice(filter(str.strip, self.lines()), SAMPLE))
 
 
-def files_in(path: Path) -> list[File]:
+def files_in(path: Path, layout: Layout) -> list[File]:
     """The file itself, or the corpus files in it if it is a zip."""
     with naming_errors(str(path)):
         opener = _opener(path)
-        file = File(str(path), opener)
+        file = File(str(path), opener, layout)
         with opener() as stream:
             if stream.read(4) not in (b"PK\3\4", b"PK\5\6"):
                 return [file]
@@ -70,7 +103,9 @@ def files_in(path: Path) -> list[File]:
         except RuntimeError:
             raise TolkaError(f"{path} is encrypted or packed in an unusual way. Unpack it first.") from None
 
-    found = [File(f"{path}/{name}", partial(open_member, name)) for name in members if not PACKAGING.search(name)]
+    found = [
+        File(f"{path}/{name}", partial(open_member, name), layout) for name in members if not PACKAGING.search(name)
+    ]
     if not found or {"[Content_Types].xml", "mimetype"} & set(members):  # the marks of other office documents
         raise TolkaError(f"{path} holds no corpus. Give aligned text, TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO.")
     return found

@@ -1,9 +1,10 @@
 """One reader for every kind of corpus."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from tolka.corpus import coco
 from tolka.corpus.aligned import read_aligned
 from tolka.corpus.catalogues import read_catalogue
 from tolka.corpus.columns import Table, Wanted, choose_columns, choose_file_columns, label_language
-from tolka.corpus.files import SAMPLE, File, files_in
+from tolka.corpus.files import SAMPLE, File, Layout, files_in
 from tolka.corpus.media import Medium, folder_of, located, medium_of
 from tolka.corpus.memories import read_xml
 from tolka.corpus.records import read_json_lines, read_pronunciations
@@ -24,14 +25,14 @@ Reader = Callable[[File, Wanted], list[Table]]
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".tsv", ".tab", ".csv"), read_delimited),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
-    **dict.fromkeys((".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), read_xml),
+    **dict.fromkeys((".tmx", ".tbx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), read_xml),
     ".xlsx": read_workbook,
     ".po": read_catalogue,
     ".dict": read_pronunciations,
 }
 OPENINGS: dict[str, Reader] = {  # for a file whose name does not tell, such as a pipe
     r'\s*\{\s*"[^"\n]*"\s*:': read_json_lines,
-    r"\s*<(\?xml|tmx|xliff)\b": read_xml,
+    r"\s*<(\?xml|tmx|xliff|martif|tbx)\b": read_xml,
     r'(#.*\n)*msgid "': read_catalogue,
 }
 # Colour codes, control characters, and all white space but the no-break kinds.
@@ -73,6 +74,11 @@ def normalise_space(text: str) -> str:
     return text.strip()
 
 
+def normalise(text: str) -> str:
+    """A sentence as a corpus holds it: with single spaces, and composed, so that what looks the same is the same."""
+    return unicodedata.normalize("NFC", normalise_space(text))
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Pairs as they stand in their files, blank ones included. Each iteration reads the files again."""
@@ -86,6 +92,13 @@ class Corpus:
         return self.parts[0].medium
 
     def __iter__(self) -> Iterator[Pair]:
+        return self._pairs(normalise)
+
+    def verbatim(self) -> Iterator[Pair]:
+        """The same pairs with their line ends, tabs, spaces and Unicode forms untouched."""
+        return self._pairs(str)
+
+    def _pairs(self, tidy: Callable[[str], str]) -> Iterator[Pair]:
         new = tuple.__new__  # skips the Python-level constructor
         for table, source, target, _, folder in self.parts:
             name = table.name
@@ -93,12 +106,15 @@ class Corpus:
                 if cells is None:
                     yield RaggedRow("", "", name, line)
                 elif folder:
-                    yield FilePair(located(folder, cells[source]), normalise_space(cells[target]), name, line)
+                    yield FilePair(located(folder, cells[source]), tidy(cells[target]), name, line)
+                elif table.lists_synonyms:
+                    terms = list(product(cells[source].splitlines(), cells[target].splitlines())) or [("", "")]
+                    yield from (Pair(tidy(term), tidy(other), name, line) for term, other in terms)
                 else:
-                    yield new(Pair, (normalise_space(cells[source]), normalise_space(cells[target]), name, line))
+                    yield new(Pair, (tidy(cells[source]), tidy(cells[target]), name, line))
 
     def describe(self) -> list[str]:
-        """For each file, which side was taken for which language."""
+        """For each file, which side was taken for which language, and how its layout was understood."""
         languages = [language_name(code) if code else None for code in (self.source_language, self.target_language)]
         lines = []
         for table, *columns, medium, folder in self.parts:
@@ -109,11 +125,15 @@ class Corpus:
                 )
             )
             lines.append(f"{table.name}: {source} to {target}")
+            lines += [f"{table.name}: {note}" for note in table.notes]
         return lines
 
 
 def open_corpus(
-    paths: Sequence[Path], source_language: str | None = None, target_language: str | None = None
+    paths: Sequence[Path],
+    source_language: str | None = None,
+    target_language: str | None = None,
+    layout: Layout | None = None,
 ) -> Corpus:
     """Open any mix of pair files and aligned text files, the latter two by two.
 
@@ -122,7 +142,9 @@ def open_corpus(
     if not paths:
         raise TolkaError("No corpus was given. Name a file of pairs, or two aligned text files.")
     asked = source_language, target_language
-    tables = list(_tables([file for path in paths for file in files_in(Path(path))], asked))
+    tables = list(_tables([file for path in paths for file in files_in(Path(path), layout or Layout())], asked))
+    if layout and not any(table.notes for _, table in tables) and (layout.separator or layout.header is not None):
+        raise TolkaError("--separator and --header are for TSV, CSV and workbooks, and none was given. Leave them out.")
     codes = [language_code(want) if want else None for want in asked]
     parts = []
     for file, table in tables:
@@ -180,6 +202,8 @@ def _reader(file: File) -> Reader | None:
         return READERS[file.suffix]
     if file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z", ".tar", ".tgz"):
         raise TolkaError(f"{file.name}: {file.suffix} files cannot be read. Unpack it, or save it as xlsx or TSV.")
+    if file.layout.separator:
+        return read_delimited
     if "-" not in file.suffix and likely_language(file.suffix[1:]):
         return None
     opening = next(file.blocks())

@@ -7,6 +7,8 @@ from tolka.corpus.columns import Row, Table, Wanted, record_table
 from tolka.corpus.files import File
 from tolka.errors import TolkaError
 
+CELLS = (str, int, float, type(None))  # the kinds of value that make a column
+
 
 def read_json_lines(file: File, wanted: Wanted) -> list[Table]:
     from pydantic_core import from_json  # unlike `json`, it limits nesting and refuses half a surrogate pair
@@ -14,6 +16,7 @@ def read_json_lines(file: File, wanted: Wanted) -> list[Table]:
     def records() -> Iterator[tuple[int, dict[str, str]]]:
         for number, line in enumerate(file.lines(), 1):
             if not line.strip():
+                yield number, {}
                 continue
             try:
                 record = from_json(line)
@@ -26,7 +29,10 @@ def read_json_lines(file: File, wanted: Wanted) -> list[Table]:
                 ) from None
             if isinstance(record.get("translation"), dict):  # Hugging Face's layout
                 record = record["translation"]
-            yield number, {key: str(value) for key, value in record.items() if type(value) in (str, int, float)}
+            yield (
+                number,
+                {key: "" if value is None else str(value) for key, value in record.items() if type(value) in CELLS},
+            )
 
     return [record_table(file.name, records, wanted)]
 

@@ -1,12 +1,15 @@
 """Rows of cells: TSV, CSV and xlsx, with or without a title and a header."""
 
 import csv
+import io
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
+from typing import Any
 
 from tolka.corpus.columns import (
     WIDEST,
@@ -15,37 +18,44 @@ from tolka.corpus.columns import (
     Wanted,
     check_width,
     extra_columns,
-    label_language,
-    label_role,
     languages_in_name,
 )
 from tolka.corpus.files import SAMPLE, File
-from tolka.corpus.media import file_column
+from tolka.corpus.headers import WITHIN, find_header, row_width
+from tolka.corpus.writing import is_own_table, unguarded
 from tolka.errors import TolkaError
-from tolka.text.languages import language_code
 
 Cells = Iterator[tuple[int, list[str]]]
 
-SEPARATORS = ("\t", "|||", ";", "|", ",")  # the earlier wins a tie, being rarer in sentences
-HEADER_WITHIN = 10  # rows with text
+# The earlier wins a tie, being rarer in sentences.
+SEPARATORS = {"\t": "tab", "|||": "'|||'", ";": "semicolon", "|": "'|'", ",": "comma"}
+SPELT_OUT = {"tab": "\t", r"\t": "\t", "semicolon": ";", "comma": ",", "space": " "}
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 
 def read_delimited(file: File, wanted: Wanted) -> list[Table]:
-    separator = best_separator(file)[0]
-    quoted = separator != "|||" and (separator != "\t" or _quotes_are_markup(file))
+    given = file.layout.separator
+    separator = SPELT_OUT.get(given.lower(), given) if given else best_separator(file)[0]
+    is_own = any(is_own_table(line.split(separator)) for line in file.head[:WITHIN])
+    quoted = len(separator) == 1 and (separator != "\t" or _quotes_are_markup(file))
 
     def cells() -> Cells:
+        if is_own:
+            return ((line, list(map(unguarded, row))) for line, row in _parse_quoted(file, separator, exact=True))
         if quoted:
             return _parse_quoted(file, separator)
         return enumerate((line.split(separator) for line in _lines(file)), 1)
 
-    return [_table(file.name, file.basename, cells, wanted)]
+    table = _table(file.name, file, cells, wanted)
+    note = f"{SEPARATORS.get(separator, repr(separator))} between cells, {table.notes[0]}"
+    return [table._replace(notes=[note])]
 
 
 def best_separator(file: File) -> tuple[str, float]:
     """The separator that gives the most rows the same number of cells, and the share of rows that have it."""
     head = list(islice(filter(str.strip, _lines(file)), SAMPLE))
+    if own := [each for line in head[:WITHIN] for each in SEPARATORS if is_own_table(line.split(each))]:
+        return own[0], 1.0
     unquoted = re.sub(r'(?<![^,;|\n]) ?"(?:[^"\t]|"")*+"(?![^,;|\n])', "", "\n".join(head)).split("\n")
 
     def agreement(separator: str) -> float:
@@ -79,9 +89,9 @@ def _quotes_are_markup(file: File) -> bool:
     )
 
 
-def _parse_quoted(file: File, separator: str) -> Cells:
+def _parse_quoted(file: File, separator: str, exact: bool = False) -> Cells:
     lines = (line.replace("\r", " ") + "\n" for line in _lines(file))
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=not exact)
     line = 1
     try:
         for cells in reader:
@@ -98,37 +108,60 @@ def read_workbook(file: File, wanted: Wanted) -> list[Table]:
     """One table for each visible sheet with a header or, if none has one, with two columns."""
     import openpyxl
 
-    def cells(sheet: int | None) -> Cells:
-        """A sheet's rows; with no sheet, the number and title of each."""
-        with file.open() as stream:
-            try:
-                with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-                    sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
-                if sheet is None:
-                    yield from ((n, [each.title]) for n, each in enumerate(sheets) if each.sheet_state == "visible")
-                    return
-                sheets[sheet].reset_dimensions()  # some programs record the wrong size
-                for line, row in enumerate(sheets[sheet].values, 1):
-                    yield line, ["" if value is None else str(value) for value in row]
-            except Exception as error:  # the library has no exception of its own for a damaged part
-                raise TolkaError(f"{file.name} is not a readable workbook ({error}). Save it again as xlsx.") from None
+    with file.open() as stream:
+        content = io.BytesIO(stream.read())
+    with _naming_damage(file), warnings.catch_warnings(action="ignore"):  # about styles and extensions
+        sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
 
-    tables = [_table(f"{file.name} [{title}]", file.basename, partial(cells, n), wanted) for n, (title,) in cells(None)]
-    with_header = [table for table in tables if any(table.labels)]
-    return with_header or [table for table in tables if len(table.labels) > 1] or tables[:1]
+    def cells(sheet: Any) -> Cells:
+        with _naming_damage(file):
+            sheet.reset_dimensions()  # some programs record the wrong size
+            for line, row in enumerate(sheet.values, 1):
+                yield line, ["" if value is None else str(value) for value in row]
+
+    tables = {
+        sheet.title: _table(f"{file.name} [{sheet.title}]", file, partial(cells, sheet), wanted)
+        for sheet in sheets
+        if sheet.sheet_state == "visible"
+    }
+    titles = (
+        [title for title, table in tables.items() if any(table.labels)]
+        or [title for title, table in tables.items() if len(table.labels) > 1]
+        or list(tables)[:1]
+    )
+    if not titles:
+        raise TolkaError(f"{file.name} has no visible sheet. Unhide the one with the sentences.")
+    *earlier, last = (tables.pop(title) for title in titles)
+    if unread := [title for title, table in tables.items() if next(table.rows(), None)]:
+        note = f"other sheets left out, for want of a header or a second column: {', '.join(unread)}"
+        last = last._replace(notes=[*last.notes, note])
+    return [*earlier, last]
 
 
-def _table(name: str, basename: str, cells: Callable[[], Cells], wanted: Wanted) -> Table:
-    sample = list(islice(((line, row) for line, row in cells() if _width(row)), SAMPLE))
+@contextmanager
+def _naming_damage(file: File) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the library has no exception of its own for a damaged part
+        raise TolkaError(f"{file.name} is not a readable workbook ({error}). Save it again as xlsx.") from None
+
+
+def _table(name: str, file: File, cells: Callable[[], Cells], wanted: Wanted) -> Table:
+    sample = list(islice(((line, row) for line, row in cells() if row_width(row)), SAMPLE))
     for line, row in sample:
-        check_width(name, line, _width(row))
-    start, header = _find_header(sample, wanted)
+        check_width(name, line, row_width(row))
+    if file.layout.header is None:
+        start, header = find_header(sample, wanted)
+    else:
+        start, header = file.layout.header, dict(sample).get(file.layout.header, [])
+        if start and sample and not header:
+            raise TolkaError(f"{name}, line {start}: no header is there. Give its line with --header, or 0 for none.")
     body = [row for line, row in sample if line > start]
-    widths = Counter(width for row in body if (width := _width(row)) > 1)
+    widths = Counter(width for row in body if (width := row_width(row)) > 1)
     width = len(header[:WIDEST]) or max(sorted(widths), key=widths.__getitem__, default=1)
 
     def fitted(row: list[str]) -> list[str] | None:
-        return None if _width(row) > width else (row + [""] * width)[:width]
+        return None if row_width(row) > width else (row + [""] * width)[:width]
 
     def rows() -> Iterator[Row]:
         return ((line, row if len(row) == width else fitted(row)) for line, row in cells() if line > start)
@@ -136,39 +169,17 @@ def _table(name: str, basename: str, cells: Callable[[], Cells], wanted: Wanted)
     extras = extra_columns([row for row in map(fitted, body) if row])
     labels = fitted(header) or [""] * width
     texts = [index for index in range(width) if index not in extras]
-    if not header and len(texts) == 2 and (codes := languages_in_name(basename)):
+    if not header and len(texts) == 2 and (codes := languages_in_name(file.basename)):
         if any("Attribution: tatoeba.org" in row[-1] for row in body[:1]):
             codes.sort(key="en".__ne__)  # manythings.org puts English first, whatever the name says
         labels[texts[0]], labels[texts[1]] = codes
-    return Table(name, labels, rows, extras)
+    return Table(name, labels, rows, extras, [_describe_header(start, [line for line, _ in sample if line < start])])
 
 
-def _width(row: list[str]) -> int:
-    """The number of cells, up to the last one that holds text."""
-    return next((index + 1 for index in reversed(range(len(row))) if row[index].strip()), 0)
-
-
-def _find_header(sample: list[tuple[int, list[str]]], wanted: Wanted) -> tuple[int, list[str]]:
-    """The first row in which two cells name different things, and its line. "German, Deutsch" is a pair of words."""
-    asked = {want.casefold() for want in wanted if want and not want.isdigit()}
-    codes = {language_code(want) for want in asked} - {None}
-
-    def meaning(cell: str, first: bool, width: int) -> object:
-        if len(cell) > 50 or cell.endswith((".", "!", "?")) or (width > 2 and cell.lower() in ("id", "no")):
-            return None
-        if re.fullmatch(r"[a-z]{2}[-_][a-z]{2,4}", cell.lower()) and language_code(cell):
-            return cell.lower()  # pt-BR and pt-PT differ
-        if language_code(cell) in codes:
-            return language_code(cell)
-        if len(cell) <= 3 and not cell.isupper() and not first:  # in a word list, "to, zu" is not Tongan and Zulu
-            return None
-        return label_language(cell) or (cell.casefold() if cell.casefold() in asked else label_role(cell))
-
-    candidates = [(line, row) for line, row in sample[:HEADER_WITHIN] if sum(bool(cell.strip()) for cell in row) > 1]
-    for index, (line, row) in enumerate(candidates):
-        if len({meaning(cell.strip(), index == 0, _width(row)) for cell in row if cell.strip()} - {None}) > 1:
-            return line, row
-    if (column := file_column([row for _, row in sample])) is not None:  # then any row above the first file's name
-        above = list(takewhile(lambda each: "." not in "".join(each[1][column : column + 1]), candidates))
-        return above[-1] if above else (0, [])
-    return 0, []
+def _describe_header(start: int, above: list[int]) -> str:
+    if not start:
+        return "no header"
+    if not above:
+        return f"header on line {start}"
+    rows = "1 row" if len(above) == 1 else f"{len(above):,} rows"
+    return f"header on line {start}, and {rows} of text above it left out (from line {above[0]})"

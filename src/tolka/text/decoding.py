@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import itertools
+import logging
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,31 +15,39 @@ from zipfile import BadZipFile
 
 from tolka.errors import TolkaError, Unreadable
 
+log = logging.getLogger(__name__)
 BLOCK = 1 << 20  # bytes; the first block decides the encoding
 LONGEST_LINE = 20_000_000  # characters
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Stream a text file, plain or gzipped, without line ends. Only LF or CRLF ends a line."""
-    return split_lines(_read(path), str(path))
+    return split_lines(_read(path, encoding), str(path))
 
 
-def read_blocks(path: Path | None) -> Iterator[list[str]]:
+def read_blocks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
     """The lines of a file, or of standard input, in the groups in which they arrive."""
-    name = str(path or "standard input")
-    return _line_blocks(
-        _read(path) if path else decode(unpacked(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)), name), name
-    )
+    if path:
+        return _line_blocks(_read(path, encoding), str(path))
+    stream = unpacked(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
+    return _line_blocks(decode(stream, "standard input", encoding), "standard input")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """The whole of a text file, plain or gzipped, with its line ends untouched."""
-    return "".join(_read(path))
+    return "".join(_read(path, encoding))
 
 
-def _read(path: Path) -> Iterator[str]:
+def decode_bytes(data: bytes, name: str, encoding: str | None = None, declared: str | None = None) -> str:
+    """The text of a whole file. `declared` is the encoding that the file itself states, as PO and HTML files do."""
+    encoding = encoding or detect_encoding(data, name, declared)
+    return "".join(decode(io.BufferedReader(io.BytesIO(data)), name, encoding))
+
+
+def _read(path: Path, encoding: str | None) -> Iterator[str]:
     with naming_errors(str(path)), path.open("rb", buffering=0) as stream:
-        yield from decode(unpacked(stream), str(path))
+        yield from decode(unpacked(stream), str(path), encoding)
 
 
 @contextmanager
@@ -61,11 +70,9 @@ def unpacked(stream: Any) -> io.BufferedReader:
     return io.BufferedReader(content, BLOCK)
 
 
-def decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
-    """The text of a stream, block by block as it arrives."""
-    encoding = _encoding(stream.peek())
-    if encoding is None:
-        raise TolkaError(f"{name} is not a text file. Save or export it as UTF-8 text.")
+def decode(stream: io.BufferedReader, name: str, encoding: str | None = None) -> Iterator[str]:
+    """The text of a stream, block by block as it arrives, without a byte order mark."""
+    encoding = checked_encoding(encoding) if encoding else detect_encoding(stream.peek(), name)
     decoder = codecs.getincrementaldecoder(encoding)()
     line, started = 1, False
     while True:
@@ -76,27 +83,45 @@ def decode(stream: io.BufferedReader, name: str) -> Iterator[str]:
             line += error.object[: error.start].decode(encoding, "replace").count("\n")
             raise TolkaError(
                 f"{name}, line {line}: the byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}. "
-                "Correct that line, or save the file again as UTF-8."
+                "If this is a text file, correct that line or name its encoding with --encoding."
             ) from None
-        if "\0" in text:
-            line += text.count("\n", 0, text.index("\0"))
-            raise TolkaError(f"{name} is not a text file: line {line} holds a zero byte. Save it as UTF-8 text.")
+        except UnicodeError as error:
+            raise TolkaError(f"{name} is not {encoding.upper()} ({error}). Name another --encoding.") from None
         yield text if started else text.removeprefix("\ufeff")
         if not block:
             return
         line, started = line + text.count("\n"), started or bool(text)
 
 
-def _encoding(sample: bytes) -> str | None:
-    # Detectors take UTF-8 with one broken byte for a legacy encoding, which would garble every line.
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    broken = text.count("\ufffd") - sample.count("\ufffd".encode())
-    if b"\0" not in sample and 2 * broken <= len(text) - len(text.encode("ascii", "ignore")):
-        return "utf-8"
+def checked_encoding(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise TolkaError(f"--encoding: {encoding!r} is unknown. Give one such as utf-8, utf-16 or cp1252.") from None
+    return encoding
+
+
+def detect_encoding(sample: bytes, name: str, declared: str | None = None) -> str:
+    """The encoding of a file that begins with `sample`. The log says what it is, unless it is UTF-8."""
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(sample, encoding_era=era, max_bytes=BLOCK, prefer_superset=True)["encoding"]
+    try:
+        found = chardet.detect(
+            sample,
+            encoding_era=chardet.EncodingEra.ALL if declared else chardet.EncodingEra.MODERN_WEB,
+            # Editors save a file as Unicode without correcting what it declares.
+            include_encodings=[declared, *UNICODE] if declared else None,
+            no_match_encoding=declared,
+            max_bytes=BLOCK,
+            prefer_superset=True,
+        )["encoding"]
+    except ValueError:
+        raise TolkaError(f"{name} declares the unknown encoding {declared!r}. Name one with --encoding.") from None
+    # ASCII is at home in most encodings, and the rest of such a file is far likeliest to be UTF-8.
+    if not found or found.lower().startswith("utf-8") or sample.decode(found, "replace").encode() == sample:
+        return "utf-8"
+    log.warning(f"{name}: read as {found}, since it is not UTF-8. If that is wrong, give --encoding.")
+    return found
 
 
 def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import regex
 
 from tolka.storage.loaded import Description
+from tolka.text.scripts import LETTER
 from tolka.text.vocabulary import Vocabulary
 from tolka.translation.protecting import Item, Protector
 from tolka.translation.result import Span
 
-LETTER = regex.compile(r"\p{L}")
 _COUNT = regex.compile(r"%.*[diu]|\{+\s*(?:n|num|count|number)\s*\}+")
 # Models copy both kinds well, and build the right grammar around a number and a name.
 _NUMBERS = [str(number) for number in range(37, 99, 2)]

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Span = tuple[int, int]  # start and end, in characters
+Origin = Literal["model", "memory", "guided"]  # the model alone, a memory's exact match, or the model near a close one
 
 
 class Token(NamedTuple):
@@ -16,6 +17,24 @@ class Token(NamedTuple):
     log_probability: float
 
 
+class Word(NamedTuple):
+    """One way to go on from a prefix."""
+
+    text: str
+    probability: float
+
+
+@dataclass(slots=True)
+class TranslatedSentence:
+    source: Span  # in the text
+    span: Span  # in its translation
+    flags: list[str] = field(default_factory=list)
+    confidence: float = 1.0
+    origin: Origin = "model"
+    match: Any = None  # the memory's entry, unless the origin is the model alone
+    alternatives: list["Translation"] = field(default_factory=list)  # each text could take the place of `span`
+
+
 @dataclass
 class Translation:
     text: str
@@ -24,6 +43,12 @@ class Translation:
     alternatives: list["Translation"] = field(default_factory=list)  # the rest of the n-best list, best first
     flags: list[str] = field(default_factory=list)  # short names of what is in doubt
     confidence: float = 1.0  # from 0 to 1
+    sentences: list[TranslatedSentence] = field(default_factory=list)  # none for a text without words
+
+    @property
+    def origin(self) -> Origin:
+        origins = {sentence.origin for sentence in self.sentences} or {"model"}
+        return "guided" if len(origins) > 1 else origins.pop()
 
     def word_alignment(self, source: str) -> list[tuple[int, int]]:
         """Pairs of a source word's number and a target word's, from 0, where words are what white space parts."""

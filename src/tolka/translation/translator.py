@@ -17,8 +17,9 @@ from tolka.storage.loaded import LoadedModel
 from tolka.text.scripts import UNSPACED
 from tolka.translation.glossary import Glossary
 from tolka.translation.masking import Context
+from tolka.translation.message import Message
 from tolka.translation.protecting import Protector
-from tolka.translation.result import Token, Translation
+from tolka.translation.result import Token, TranslatedSentence, Translation
 from tolka.translation.sentence import Sentence
 from tolka.translation.splitting import sentences
 
@@ -195,7 +196,8 @@ def _bounded(tokens: list[int]) -> list[int]:
 
 def _windows(texts: Iterable[str]) -> Iterator[list[str]]:
     window, size = [], 0
-    for text in texts:
+    for given in texts:
+        text = given.text if isinstance(given, Message) else given
         if not isinstance(text, str):
             raise TolkaError(f"Only text can be translated, not {type(text).__name__}.")
         if _SURROGATE.search(text):
@@ -211,8 +213,6 @@ def _windows(texts: Iterable[str]) -> Iterator[list[str]]:
 def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
     """The sentences' translations, with the text's own spacing between them; and the next best combinations."""
     options = [part.results for part in parts]
-    if len(parts) == 1 and most == 1 and parts[0].span == (0, len(text)):
-        return options[0][0]
     best: list[tuple[float, Any]] = [(0.0, ())]  # a score, and the choices as a linked list
     for results in options:
         best = heapq.nlargest(
@@ -227,7 +227,7 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
             each, link = link
             chosen.append(each)
         written: list[str] = []
-        tokens, size, end = [], 0, 0
+        tokens, spans, size, end = [], [], 0, 0
         for part, each in zip(parts, reversed(chosen), strict=True):
             gap = text[end : part.span[0]]
             abuts = written and not gap and regex.search(UNSPACED, text[end - 1 : end + 1])
@@ -238,8 +238,9 @@ def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
                 Token((size + start, size + stop), source, value) for (start, stop), source, value in each.tokens
             ]
             written += [gap, each.text]
+            spans.append(TranslatedSentence(part.span, (size, size + len(each.text))))
             size, end = size + len(each.text), part.span[1]
         whole = "".join(written) + text[end:]
-        translations.setdefault(whole, Translation(whole, score, tokens))
+        translations.setdefault(whole, Translation(whole, score, tokens, sentences=spans))
     first, *first.alternatives = translations.values()
     return first

@@ -238,7 +238,7 @@ REFUSALS = {
     r"a\.csv holds no pairs": {"a.csv": "One\nTwo; three\nFour\nFive\n"},
     r"a\.tsv is empty": {"a.tsv": "\n"},
     r"a\.csv has a header but no pairs": {"a.csv": "en,de\n"},
-    r"a\.tsv, line 2: .* If this is a text file": {"a.tsv": bytes(range(256))},
+    r"a\.tsv, line 2: .* not a text file": {"a.tsv": bytes(range(256))},
     r"more than two columns of text: en, de, fr": {"a.tsv": "en\tde\tfr\nYes\tJa\tOui\n"},
     r"a\.tsv, line 1: over 1,000 columns": {"a.tsv": "a\t" * 2000},
     r"a\.csv, line 3: a quoted cell": {"a.csv": 'en,de\nYes,Ja\n"Open,Offen\nNo,Nein\n'},

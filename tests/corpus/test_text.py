@@ -76,7 +76,7 @@ def test_a_declared_encoding_holds_unless_the_file_is_unicode(saved_as):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(random.Random(0).randbytes(4000), "If this is a text file"), (gzip.compress(GERMAN.encode())[:-9], "cut short")],
+    [(random.Random(0).randbytes(4000), "not a text file"), (gzip.compress(GERMAN.encode())[:-9], "cut short")],
     ids=["binary", "truncated"],
 )
 def test_unreadable_files_are_named(saved, content, message):

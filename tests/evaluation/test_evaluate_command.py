@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from sacrebleu.metrics import BLEU
 
 REFERENCE = "".join(f"the cat number {number} sat on the mat\n" for number in range(20))
 
@@ -67,6 +68,20 @@ def test_files_in_different_unicode_forms_get_a_warning(cli, tmp_path):
     assert cli("evaluate", "decomposed", "decomposed")[2] == ""
 
 
+def test_tokenised_text_is_scored_as_it_is_with_a_warning(cli, tmp_path):
+    texts = {"ours": "he won &apos;t go , she said .", "theirs": "he won &apos;t come , she said .", "raw": "Go, now."}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    _, out, error = cli("evaluate", "ours", "theirs", "--json")
+    assert json.loads(out)["bleu"] == BLEU(tokenize="none").corpus_score([texts["ours"]], [[texts["theirs"]]]).score
+    assert "ours and the other files look tokenised" in error
+    _, out, error = cli("evaluate", "raw", "theirs")
+    assert "tok:13a" in out and "theirs looks tokenised and another file does not" in error
+    for files, option, tokeniser in [("ours theirs", "--no-tokenised", "13a"), ("raw raw", "--tokenised", "none")]:
+        _, out, error = cli("evaluate", *files.split(), option)
+        assert (f"tok:{tokeniser}" in out, error) == (True, "")
+
+
 def test_blank_translations_score_zero(cli):
     result = json.loads(cli("evaluate", "blank", "reference", "--json")[1])
     assert (result["bleu"], result["chrf"], result["ter"]) == (0, 0, 100)
@@ -78,7 +93,7 @@ def test_blank_translations_score_zero(cli):
         ("absent reference", "absent: No such file"),
         ("worse empty", "empty is empty"),
         ("worse blank", "blank holds only blank lines"),
-        ("binary reference", "binary is not a text file"),
+        ("binary reference", "binary, line 2: the byte 0x80"),
         ("worse short", "20 in worse, 1 in short"),
         ("worse reference --source short", "1 in short"),
         ("worse reference --against short", "1 in short"),

@@ -68,7 +68,19 @@ def test_scores_and_signatures_are_sacrebleus(name, metric):
     assert ours.signature == str(theirs.get_signature())
 
 
-def test_compiled_ter_is_sacrebleus_at_the_edges_of_its_beam_and_shift_limits():
+def test_ter_is_sacrebleus_on_shuffled_and_cut_copies():
+    rng, pairs = random.Random(0), []
+    for length in [*range(2, 30), 45, 60]:
+        reference = [f"w{rng.randrange(2 * length)}" for _ in range(length)]
+        cuts = sorted(rng.choices(range(length), k=4))
+        phrases = [reference[start:end] for start, end in zip([0, *cuts], [*cuts, length], strict=True)]
+        pairs.append((" ".join(word for phrase in rng.sample(phrases, 4) for word in phrase), " ".join(reference)))
+    hypotheses, references = zip(*pairs, strict=True)
+    expected = [TER().sentence_score(hypothesis, [reference]).score for hypothesis, reference in pairs]
+    assert values(measure(hypotheses, [references], metrics=["ter"])["ter"]) == pytest.approx(expected)
+
+
+def test_ter_is_sacrebleus_at_the_edges_of_its_beam_and_shift_limits():
     words = [f"w{number}" for number in range(120)]
     pairs = [
         ("", "a b"),

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from tolka.cli.reading import Encoding
 from tolka.evaluation.metrics import METRICS
 from tolka.evaluation.scoring import score_files
 
@@ -19,6 +20,8 @@ def evaluate(
     against: Path | None = None,
     sentences: Annotated[bool, Parameter(negative=())] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
+    tokenised: bool | None = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score translations with BLEU, chrF and TER.
 
@@ -38,8 +41,10 @@ def evaluate(
         Also give each sentence's scores.
     as_json
         Print one JSON object.
+    tokenised
+        Score the text as it is, split at spaces. This is the default where every file looks tokenised.
     """
-    result = score_files(hypotheses, references, language, source, against, sentences)
+    result = score_files(hypotheses, references, language, source, against, sentences, tokenised, encoding)
     print(json.dumps(result, indent=2) if as_json else _describe(result))
 
 

@@ -17,6 +17,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
 from tolka.errors import TolkaError
+from tolka.evaluation.ter import QuickTER
 from tolka.text.languages import language_code
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}  # key and printed name
@@ -84,9 +85,11 @@ def score(
     references: Sequence[Sequence[str]],
     language: str | None = None,
     metrics: Sequence[str] = ("bleu", "chrf"),
+    tokenised: bool = False,
 ) -> dict[str, Score]:
-    """Corpus scores. `references` holds one list of lines for each reference file."""
-    return {name: measured.score() for name, measured in measure(hypotheses, references, language, metrics).items()}
+    """Corpus scores. `references` holds one list of lines for each reference file. `tokenised` text stays as it is."""
+    measured = measure(hypotheses, references, language, metrics, tokenised)
+    return {name: measurement.score() for name, measurement in measured.items()}
 
 
 def measure(
@@ -94,6 +97,7 @@ def measure(
     references: Sequence[Sequence[str]],
     language: str | None = None,
     metrics: Sequence[str] = ("bleu", "chrf"),
+    tokenised: bool = False,
 ) -> dict[str, Measurement]:
     """What the other functions here work from. The arguments are those of `score`."""
     if unknown := set(metrics) - set(METRICS):
@@ -102,7 +106,7 @@ def measure(
         raise TolkaError("There is nothing to score. Give at least one translation and its reference.")
     if any(isinstance(lines, str) or len(lines) != len(hypotheses) for lines in references):
         raise TolkaError(f"Give each reference as a list of {len(hypotheses):,} lines, one for each translation.")
-    tokeniser = choose_tokeniser(references[0], language)
+    tokeniser = "none" if tokenised else choose_tokeniser(references[0], language)
     return {name: _measure(name, tokeniser, hypotheses, references) for name in metrics}
 
 
@@ -110,9 +114,7 @@ def _measure(name: str, tokeniser: str, hypotheses: Sequence[str], references: S
     metric: Metric
     by_character = name == "ter" and tokeniser == "char"  # TER's own Asian option splits only Han characters
     if name == "ter":
-        from tolka.evaluation.ter import CompiledTER  # Numba is slow to import
-
-        metric = CompiledTER(normalized=tokeniser == "zh", asian_support=tokeniser == "zh")
+        metric = QuickTER(normalized=tokeniser == "zh", asian_support=tokeniser == "zh")
     else:
         metric = BLEU(tokenize=tokeniser, force=True) if name == "bleu" else CHRF()
     if by_character:

@@ -1,6 +1,7 @@
 """Scoring files of translations."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ from tolka.text.decoding import read_lines
 from tolka.text.languages import language_code
 
 log = logging.getLogger(__name__)
+DETACHED_MARK = re.compile(r"(?<=\w )[.,。，、।](?!\S)")
+ATTACHED_MARK = re.compile(r"(?<=\S)(?:[.,।](?!\S)|[。，、])")
 
 
 def score_files(
@@ -29,18 +32,22 @@ def score_files(
     source: Path | None = None,
     against: Path | None = None,
     sentences: bool = False,
+    tokenised: bool | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
-    """What `tolka evaluate --json` prints."""
+    """What `tolka evaluate --json` prints. By default, text counts as `tokenised` if every file looks it."""
     if language is not None and language_code(language) is None:
         raise TolkaError(f"--to: {language!r} is not a language. Give a code such as de or zh, or leave it out.")
-    lines = _read_aligned([hypotheses, *references, *filter(None, (source, against))])
+    lines = _read_aligned([hypotheses, *references, *filter(None, (source, against))], encoding)
     for path in references:
         if not any(map(str.strip, lines[path])):
             raise TolkaError(f"{path} holds only blank lines. Give a file of reference translations.")
-    _warn_of_mixed_forms({path: lines[path] for path in (hypotheses, *references, against) if path})
+    scored = {path: lines[path] for path in (hypotheses, *references, against) if path}
+    _warn_of_mixed_forms(scored)
+    as_it_is = _all_tokenised(scored) if tokenised is None else tokenised
 
     def measure_file(path: Path) -> dict[str, Measurement]:
-        return measure(lines[path], [lines[reference] for reference in references], language, list(METRICS))
+        return measure(lines[path], [lines[reference] for reference in references], language, list(METRICS), as_it_is)
 
     measured = measure_file(hypotheses)
     result: dict[str, Any] = {}
@@ -70,8 +77,8 @@ def score_files(
     return result
 
 
-def _read_aligned(paths: Sequence[Path]) -> dict[Path, list[str]]:
-    lines = {path: list(read_lines(path)) for path in dict.fromkeys(paths)}  # a pipe can be read only once
+def _read_aligned(paths: Sequence[Path], encoding: str | None) -> dict[Path, list[str]]:
+    lines = {path: list(read_lines(path, encoding)) for path in dict.fromkeys(paths)}  # a pipe can be read only once
     for path, content in lines.items():
         if not content:
             raise TolkaError(f"{path} is empty. Give a file with one sentence a line.")
@@ -87,6 +94,28 @@ def _read_aligned(paths: Sequence[Path]) -> dict[Path, list[str]]:
                 "Give files with the same sentences in the same order, one a line."
             )
     return lines
+
+
+def _all_tokenised(lines: dict[Path, list[str]]) -> bool:
+    """Whether every file looks tokenised. Either way, a warning names the first that does."""
+    tokenised = [path for path, content in lines.items() if _looks_tokenised(content)]
+    if len(tokenised) == len(lines):
+        log.warning(
+            f"tolka: warning: {tokenised[0]} and the other files look tokenised, so they are scored as they are. "
+            "Such scores compare only under the same tokenisation. --no-tokenised tokenises them again."
+        )
+    elif tokenised:
+        log.warning(
+            f"tolka: warning: {tokenised[0]} looks tokenised and another file does not, which distorts the scores. "
+            "Detokenise it, or tokenise all files alike."
+        )
+    return len(tokenised) == len(lines)
+
+
+def _looks_tokenised(lines: list[str]) -> bool:
+    """No spelling has a space before a full stop or a comma, whereas French has one before other marks."""
+    text = "\n".join(lines)
+    return len(DETACHED_MARK.findall(text)) > len(ATTACHED_MARK.findall(text))
 
 
 def _warn_of_mixed_forms(lines: dict[Path, list[str]]) -> None:

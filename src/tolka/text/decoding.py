@@ -82,8 +82,8 @@ def decode(stream: io.BufferedReader, name: str, encoding: str | None = None) ->
         except UnicodeDecodeError as error:
             line += error.object[: error.start].decode(encoding, "replace").count("\n")
             raise TolkaError(
-                f"{name}, line {line}: the byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}. "
-                "If this is a text file, correct that line or name its encoding with --encoding."
+                f"{name}, line {line}: the byte 0x{error.object[error.start]:02X} is not valid {encoding.upper()}, "
+                "so this is not a text file in that encoding. Correct that line, or name another with --encoding."
             ) from None
         except UnicodeError as error:
             raise TolkaError(f"{name} is not {encoding.upper()} ({error}). Name another --encoding.") from None

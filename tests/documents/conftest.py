@@ -7,10 +7,10 @@ from tolka.documents import translate_document
 def translated(tmp_path):
     """Translate a document given as text or bytes; gives the result in the same form."""
 
-    def run(suffix, content, translate, language="de"):
+    def run(suffix, content, translate, language="de", **options):
         source, output = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
         source.write_bytes(content if isinstance(content, bytes) else content.encode())
-        translate_document(source, output, translate, language)
+        translate_document(source, output, translate, language, **options)
         return output.read_bytes() if isinstance(content, bytes) else output.read_bytes().decode()
 
     return run

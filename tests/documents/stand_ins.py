@@ -42,3 +42,9 @@ def saying(output):
 
 upper = stand_in(str.upper)
 backwards = stand_in(order=lambda words: words[::-1])
+
+
+def marked(text):
+    """A text whose prose stands in «», without those marks, and as `upper` should give it."""
+    parts = text.replace("»", "«").split("«")
+    return "".join(parts), "".join(part.upper() if index % 2 else part for index, part in enumerate(parts))

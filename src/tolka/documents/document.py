@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tolka.documents.formats import HTML, SUFFIXES, check_output_name, format_of
 from tolka.documents.inline import TaggedText
@@ -16,27 +15,33 @@ from tolka.documents.segmenting import tagged_texts, with_inner
 from tolka.errors import TolkaError, Unreadable, needing
 from tolka.files import replacing
 from tolka.text.decoding import naming_errors
+from tolka.translation.corrections import aligned_like
+from tolka.translation.message import Message
 from tolka.translation.result import Translation
-
-if TYPE_CHECKING:
-    from tolka.translation.message import Message
 
 _WINDOW = 1 << 19  # characters whose alignments are held at one time
 
 
-Translate = Callable[[Sequence["str | Message"], bool], list[Translation]]  # the texts, and whether tokens are needed
+Translate = Callable[[Sequence[str | Message], bool], list[Translation]]  # the texts, and whether tokens are needed
 
 
 @dataclass(eq=False, slots=True)
 class Segment:
     """What is translated as one text. U+FFFC stands for each image, piece of code or placeholder in it."""
 
-    place: str
-    kind: str
-    message: "str | Message"  # what the translator gets
+    unit: Unit
+    message: str | Message  # what the translator gets
     tagged: TaggedText
     translation: Translation | None = None  # without its tokens
     replacement: Passage | None = None
+
+    @property
+    def place(self) -> str:
+        return self.unit.place
+
+    @property
+    def kind(self) -> str:
+        return self.unit.kind
 
     @property
     def source(self) -> str:
@@ -61,7 +66,7 @@ class Document:
     def __init__(self, name: str, format: Format, content: Content) -> None:
         self.name, self.format = name, format
         self.segments: list[Segment] = []  # in reading order
-        self._passages: list[tuple[Unit, Passage, list[Segment]]] = []
+        self._passages: list[tuple[Passage, list[Segment]]] = []
         self._content = content
         self._written: bytes | None = None
         for unit in content.units:
@@ -70,8 +75,8 @@ class Document:
     def _add(self, unit: Unit) -> None:
         for passage in with_inner(unit.passage):
             found = tagged_texts(passage, keeps_layout=unit.syntax is not None)
-            if segments := [Segment(unit.place, unit.kind, _message(tagged.text, unit), tagged) for tagged in found]:
-                self._passages.append((unit, passage, segments))
+            if segments := [Segment(unit, _message(tagged.text, unit), tagged) for tagged in found]:
+                self._passages.append((passage, segments))
                 self.segments += segments
 
     @property
@@ -83,8 +88,10 @@ class Document:
     def content(self) -> bytes:
         """The translated file. Segments take no more translations after this."""
         if self._written is None:
-            for unit, passage, segments in self._passages:
-                unit.translations = [*unit.translations, *filter(None, (each.translation for each in segments))]
+            for segment in self.segments:
+                if segment.translation:
+                    segment.unit.translations.append(segment.translation)
+            for passage, segments in self._passages:
                 _splice(passage, segments)
             with _naming(self.name):
                 self._written = self._content.write()
@@ -110,8 +117,9 @@ def read_document(
     source: str | None = None,
     encoding: str | None = None,
     existing: Path | None = None,
+    select: Callable[[Content], object] | None = None,
 ) -> Document:
-    """A fault in the file raises `Unreadable`."""
+    """A fault in the file raises `Unreadable`. `select` may change which units are translated."""
     format = format_of(path, encoding)
     if format is None:
         raise Unreadable(f"{path}: not a document. Its name must end in one of {' '.join(SUFFIXES)}")
@@ -122,54 +130,79 @@ def read_document(
         if hasattr(module, "Document"):
             passages, save = module.read(path, target)
             return Document(str(path), format, Content([Unit(each, "", "message") for each in passages], save))
-        return Document(str(path), format, module.read(Request(path, target, source, encoding, existing)))
+        content = module.read(Request(path, target, source, encoding, existing))
+        if select:
+            select(content)
+        return Document(str(path), format, content)
 
 
-def translate_documents(documents: Iterable[Document], translate: Translate) -> None:
-    """Translate the segments that have no translation yet, in shared batches, and each distinct text once."""
-    alike: dict[str | Message, list[Segment]] = defaultdict(list)
-    for document in documents:
-        for segment in document.segments:
-            if segment.translation is None:
-                alike[segment.message].append(segment)
-    calls: dict[bool, list[list[Segment]]] = {False: [], True: []}
-    for segments in alike.values():
-        calls[any(segment.tagged.needs_alignment for segment in segments)].append(segments)
-    for needs_tokens, groups in calls.items():
-        for window in _windows(groups):
-            translations = translate([segments[0].message for segments in window], needs_tokens)
-            for segments, translation in zip(window, translations, strict=True):
-                for segment in segments:
-                    segment.accept(translation)
+def translate_documents(
+    documents: Iterable[Document], translate: Translate, without_memory: Translate | None = None
+) -> None:
+    """Translate the segments that have no translation yet, in shared batches, and each distinct text once.
+
+    Wording from a memory has no alignment. It borrows that of the model's own, which `without_memory` gives.
+    """
+    segments = [segment for document in documents for segment in document.segments]
+    for segment, translation in _translated([each for each in segments if each.translation is None], translate):
+        segment.accept(translation)
+    if without_memory:
+        remembered = [each for each in segments if each.tagged.has_markup and _is_remembered(each.translation)]
+        for segment, machine in _translated(remembered, without_memory):
+            segment.accept(aligned_like(segment.translation or machine, machine))
 
 
 def translate_document(
-    source: Path, output: Path, translate: Translate, target_language: str | None, encoding: str | None = None
+    source: Path,
+    output: Path,
+    translate: Translate,
+    target_language: str | None,
+    encoding: str | None = None,
+    *,
+    source_language: str | None = None,
+    without_memory: Translate | None = None,
 ) -> Document:
     """All three steps for one file."""
-    document = read_document(source, target_language, encoding=encoding)
+    document = read_document(source, target_language, source=source_language, encoding=encoding)
     document.check_output(output)
-    translate_documents([document], translate)
+    translate_documents([document], translate, without_memory)
     document.save(output)
     return document
 
 
-def translate_html(markup: str, translate: Translate) -> str:
+def translate_html(
+    markup: str, translate: Translate, target_language: str | None = None, without_memory: Translate | None = None
+) -> str:
     """Translate a page or a part of one."""
-    from tolka.documents.html import markup_content
+    from tolka.documents.html import Page
 
     with _naming("the HTML", len(markup)):
-        document = Document("the HTML", HTML, markup_content(markup))
-    translate_documents([document], translate)
+        page = Page(markup, target_language)
+        document = Document("the HTML", HTML, Content(page.units, lambda: page.write().encode()))
+    translate_documents([document], translate, without_memory)
     return document.content().decode()
 
 
-def _message(text: str, unit: Unit) -> "str | Message":
-    if unit.syntax is None:
-        return text
-    from tolka.translation.message import Message
+def _is_remembered(translation: Translation | None) -> bool:
+    return translation is not None and any(sentence.origin == "memory" for sentence in translation.sentences)
 
-    return Message(text, unit.syntax, unit.quantity)
+
+def _translated(segments: list[Segment], translate: Translate) -> Iterator[tuple[Segment, Translation]]:
+    alike: dict[str | Message, list[Segment]] = defaultdict(list)
+    for segment in segments:
+        alike[segment.message].append(segment)
+    calls: dict[bool, list[list[Segment]]] = {False: [], True: []}
+    for group in alike.values():
+        calls[any(segment.tagged.needs_alignment for segment in group)].append(group)
+    for needs_tokens, groups in calls.items():
+        for window in _windows(groups):
+            translations = translate([group[0].message for group in window], needs_tokens)
+            for group, translation in zip(window, translations, strict=True):
+                yield from ((segment, translation) for segment in group)
+
+
+def _message(text: str, unit: Unit) -> str | Message:
+    return text if unit.syntax is None else Message(text, unit.syntax, unit.quantity)
 
 
 def _windows(groups: list[list[Segment]]) -> Iterator[list[list[Segment]]]:
@@ -199,3 +232,5 @@ def _naming(name: str, size: int = 0) -> Iterator[None]:
         yield
     except Refused as error:
         raise Unreadable(f"{name}: {error}") from error
+    except TolkaError as error:  # the decoder names the file itself
+        raise Unreadable(str(error)) from error

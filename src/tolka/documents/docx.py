@@ -14,8 +14,9 @@ from typing import NamedTuple
 from lxml import etree
 
 from tolka.documents.interface import Content, Request, Unit
-from tolka.documents.passage import LETTER, LINK, MAX_BYTES, Fragment, Passage, Refused, Role, is_changed
+from tolka.documents.passage import LINK, MAX_BYTES, Fragment, Passage, Refused, Role, is_changed
 from tolka.documents.xml import XML_SPACE, Element, local_name, parse_xml, write_xml
+from tolka.text.scripts import LETTER
 
 _MAX_UNPACKED = 5 * MAX_BYTES
 _PROSE_PART = re.compile(r"wordprocessingml\.(document\.main|header|footer|footnotes|endnotes)\+xml")

@@ -6,6 +6,7 @@ from pathlib import Path
 from tolka.documents.interface import Format
 from tolka.documents.message_formats import MESSAGE_FORMATS
 from tolka.errors import TolkaError, Unreadable
+from tolka.files import is_stream
 from tolka.text.decoding import read_blocks
 
 HTML = Format("HTML", (".html", ".htm", ".xhtml"), "tolka.documents.html")
@@ -23,7 +24,7 @@ SUFFIXES = tuple(dict.fromkeys(suffix for each in FORMATS for suffix in each.suf
 _OTHER_TYPES = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc mdx
 ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
 svg zip"""
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
+_COMPRESSED = (".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
 _BEGINNING = 1 << 16  # characters that show what a file holds
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _STRUCTURED = {
@@ -78,8 +79,8 @@ def refuse_structured(name: str, beginning: str) -> None:
 
 def check_output_name(output: Path, format: Format | None, jsonl: bool = False) -> None:
     """Refuse a name that promises another format than will be written. None stands for lines of text."""
-    suffix = output.suffix.lower()
-    if output.exists() and not output.is_file():  # a device or a pipe promises nothing
+    suffix = output.suffix.lower() if format else _suffix(output)  # lines are compressed if the name asks
+    if is_stream(output):  # a device or a pipe promises nothing
         return
     if format and suffix not in format.suffixes:
         raise TolkaError(f"{output}: the translation is {format.name}, so its name must end in {format.suffixes[0]}")
@@ -101,4 +102,4 @@ def _is_other_type(suffix: str) -> bool:
 def _beginning(path: Path, encoding: str | None) -> str:
     if not path.is_file():  # a pipe can be read only once
         return ""
-    return "\n".join(next((lines for lines in read_blocks(path) if lines), []))[:_BEGINNING]
+    return "\n".join(next((lines for lines in read_blocks(path, encoding) if lines), []))[:_BEGINNING]

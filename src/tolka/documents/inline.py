@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.documents.passage import LETTER, OBJECT_CHARACTER, Passage, Role, new_text, plain_text
+from tolka.documents.passage import LOWERED, OBJECT_CHARACTER, RAISED, Passage, Role, new_text, plain_text
+from tolka.text.scripts import LETTER
 from tolka.translation.markup import Kind, Markup, place_markup
 from tolka.translation.result import Translation
 
@@ -14,6 +15,12 @@ _LAYOUT = re.compile(r"(?<![ \t])[ \t]*\n[ \t\n]*")
 _SYMBOL = regex.compile(r"[\p{N}\p{S}]")
 _FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff\ud800-\udfff]")
 _LINE_END = re.compile(r"[\n\r\x85\u2028\u2029]")
+_ADDRESS = re.compile(r"(?:[a-z]+://|www\.|[@#]\w|[\w.+-]++@\w|(?:[\w-]++\.)++[a-z]{2,}/)[!-~…]*", re.ASCII)
+_BASE = regex.compile(  # 10, x, km, NaHCO; after any other word, a superscript is a footnote's number
+    r"(?r)(?:\ufffc|(?<![\p{L}\d])(?:(?:\d+[.,])*\d*(?:\d|\p{L}|[kcdmµn]m|ft|yd|mi|log)|(?:\p{Lu}\p{Ll}?){2,6}))\Z"
+)
+_REST_OF_FORMULA = regex.compile(r"(?:\p{Lu}\p{Ll}?)++(?!\p{L})")
+_ORDINAL_ENDINGS = {"st", "nd", "rd", "th", "e", "er", "re", "ème", "o", "a"}
 _KINDS = {Role.WRAP: Kind.WRAP, Role.BREAK: Kind.BREAK}
 
 
@@ -28,64 +35,25 @@ class TaggedText:
     A program's message keeps its layout: its line ends are part of its text.
     """
 
-    __slots__ = ("_keeps_layout", "_length", "_margins", "_markup", "_objects", "_parts", "end", "start", "text")
+    __slots__ = ("_keeps_layout", "_margins", "_markup", "_objects", "end", "start", "text")
 
     def __init__(self, passage: Passage, partners: dict[int, int], start: int, end: int, keeps_layout: bool) -> None:
         self.start, self.end, self._keeps_layout = start, end, keeps_layout
-        self._parts: list[str] = []
-        self._length = 0
-        self._objects: dict[int, Passage] = {}  # by position in the text
-        self._markup = self._read(passage, partners, start, end)
-        self.text = "".join(self._parts).rstrip()
-        del self._parts
+        reader = _Reader(passage, partners, keeps_layout)
+        self._markup = tuple(reader.read(start, end))
+        self._objects = tuple(reader.objects.items())
+        self.text = "".join(reader.parts).rstrip()
         spaced = plain_text(passage[start:end])
-        self._margins = spaced[: len(spaced) - len(spaced.lstrip())], spaced[len(spaced.rstrip()) :]
+        margins = spaced[: len(spaced) - len(spaced.lstrip())], spaced[len(spaced.rstrip()) :]
+        self._margins = margins if any(margins) else ("", "")  # shared, since a large file has many
 
     @property
     def needs_alignment(self) -> bool:
         return len(self._objects) > 1 or any(markup.kind is Kind.PAIR for markup in self._markup)
 
-    def _read(self, passage: Passage, partners: dict[int, int], index: int, end: int) -> list[Markup[_Tags]]:
-        found = []
-        while index < end:
-            last = partners.get(index, index)
-            fragment, whole, start = passage[index], passage[index : last + 1], self._length
-            text = plain_text(whole)
-            if fragment.role is Role.TEXT:
-                self._add_text(text)
-            elif text == text.strip() and _SYMBOL.search(text) and not LETTER.search(text):
-                self._add_object(whole)  # also a tag around no words: a linked image, a footnote's number
-            elif text.strip():
-                first_part = len(self._parts)
-                children = self._read(passage, partners, index + 1, last)
-                inside = "".join(self._parts[first_part:])
-                span = self._length - len(inside.lstrip()), start + len(inside.rstrip())
-                found.append(Markup(Kind.PAIR, span, _Tags([fragment], [passage[last]]), children))
-            else:
-                tags = _Tags([part for part in whole if part.role is not Role.TEXT], [])
-                found.append(Markup(_KINDS.get(fragment.role, Kind.MARK), (start, start), tags))
-                self._add_text(text)
-            index = last + 1
-        return found
-
-    def _add_text(self, text: str) -> None:
-        if not self._keeps_layout and "\n" in text:
-            text = _LAYOUT.sub(" ", text)
-        for index, part in enumerate(text.split(OBJECT_CHARACTER)):
-            if index:
-                self._add_object([new_text(OBJECT_CHARACTER)])
-            if not self._parts:
-                part = part.lstrip()
-            elif self._parts[-1].endswith(" ") and not self._keeps_layout:
-                part = part.lstrip(" ")
-            if part:
-                self._parts.append(part)
-                self._length += len(part)
-
-    def _add_object(self, fragments: Passage) -> None:
-        self._objects[self._length] = fragments
-        self._parts.append(OBJECT_CHARACTER)
-        self._length += 1
+    @property
+    def has_markup(self) -> bool:
+        return bool(self._objects) or self.needs_alignment
 
     def restored(self, translation: Translation) -> Passage | None:
         """The translation with this text's markup in it, or None to leave the text as it is."""
@@ -94,7 +62,7 @@ class TaggedText:
             text = _LINE_END.sub(" ", text)
         translation = replace(translation, text=text)
         objects, lost = self._find_objects(translation)
-        if text == self.text and list(objects.values()) == list(self._objects.values()):
+        if text == self.text and list(objects.values()) == [fragments for _, fragments in self._objects]:
             return None
         before, after = ([new_text(margin)] if margin else [] for margin in self._margins)
         fragments, position = before, len(text) - len(text.lstrip())
@@ -119,6 +87,90 @@ class TaggedText:
         others = iter(left.values())
         found = {position: known or next(others, []) for position, known in zip(positions, aligned, strict=True)}
         return found, [fragment for fragments in others for fragment in fragments]
+
+
+def is_address(text: str) -> bool:
+    """A link's text that spells out where it leads, perhaps in several spans."""
+    return bool(_ADDRESS.fullmatch(text))
+
+
+class _Reader:
+    def __init__(self, passage: Passage, partners: dict[int, int], keeps_layout: bool) -> None:
+        self.passage, self.partners, self.keeps_layout = passage, partners, keeps_layout
+        self.parts: list[str] = []
+        self.length = 0
+        self.objects: dict[int, Passage] = {}  # by position in the text
+        self.fixed = 0  # markup refers to the text up to here, so that no script can take its base from there
+        self.formula_end = -1
+
+    def read(self, index: int, end: int) -> list[Markup[_Tags]]:
+        found = []
+        self.fixed = self.length
+        while index < end:
+            last = self.partners.get(index, index)
+            fragment, whole, start = self.passage[index], self.passage[index : last + 1], self.length
+            text = plain_text(whole)
+            is_tight = bool(text) and text == text.strip()
+            is_script = is_tight and fragment.name in (RAISED, LOWERED) and self.length > self.fixed
+            if fragment.role is Role.TEXT:
+                self._add_text(text)
+            elif is_script and text in _ORDINAL_ENDINGS and self.parts[-1][-1].isdigit():
+                # The target writes its ordinals another way, so the tags stay empty.
+                found.append(Markup(Kind.MARK, (start, start), _tags_only(whole)))
+                self._add_text(text)
+            elif is_script and (base := _BASE.match(self.parts[-1])):
+                self._add_script(base[0], whole)
+            elif (is_tight and _SYMBOL.search(text) and not LETTER.search(text)) or is_address(text):
+                self._add_object(whole)  # also a tag around no words: a linked image, a footnote's number
+            elif text.strip():
+                first_part = len(self.parts)
+                children = self.read(index + 1, last)
+                inside = "".join(self.parts[first_part:])
+                span = self.length - len(inside.lstrip()), start + len(inside.rstrip())
+                found.append(Markup(Kind.PAIR, span, _Tags([fragment], [self.passage[last]]), children))
+                self.fixed = self.length
+            else:
+                found.append(Markup(_KINDS.get(fragment.role, Kind.MARK), (start, start), _tags_only(whole)))
+                self._add_text(text)
+                self.fixed = self.length
+            index = last + 1
+        return found
+
+    def _add_script(self, base: str, script: Passage) -> None:
+        """An exponent or an index makes one object with the number, unit or formula that it stands on."""
+        if base != OBJECT_CHARACTER:
+            if before := self.parts.pop().removesuffix(base):
+                self.parts.append(before)
+            self.length -= len(base)
+            self._add_object([new_text(base)])
+        self.objects[self.length - 1] += script
+        self.formula_end = self.length
+
+    def _add_text(self, text: str) -> None:
+        if self.formula_end == self.length > self.fixed and (rest := _REST_OF_FORMULA.match(text)):
+            self.objects[self.length - 1].append(new_text(rest[0]))
+            text = text[rest.end() :]
+        if not self.keeps_layout and "\n" in text:
+            text = _LAYOUT.sub(" ", text)
+        for index, part in enumerate(text.split(OBJECT_CHARACTER)):
+            if index:
+                self._add_object([new_text(OBJECT_CHARACTER)])
+            if not self.parts:
+                part = part.lstrip()
+            elif self.parts[-1].endswith(" ") and not self.keeps_layout:
+                part = part.lstrip(" ")
+            if part:
+                self.parts.append(part)
+                self.length += len(part)
+
+    def _add_object(self, fragments: Passage) -> None:
+        self.objects[self.length] = fragments
+        self.parts.append(OBJECT_CHARACTER)
+        self.length += 1
+
+
+def _tags_only(fragments: Passage) -> _Tags:
+    return _Tags([fragment for fragment in fragments if fragment.role is not Role.TEXT], [])
 
 
 def _words(text: str, start: int, end: int, objects: dict[int, Passage]) -> Passage:

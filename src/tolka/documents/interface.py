@@ -1,15 +1,13 @@
 """What a format gives and gets. Its module has one function: `read(request: Request) -> Content`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tolka.documents.passage import Passage
+from tolka.translation.message import Syntax
 from tolka.translation.result import Translation
-
-if TYPE_CHECKING:
-    from tolka.translation.message import Syntax
 
 
 class Format(NamedTuple):
@@ -35,12 +33,13 @@ class Unit:
     passage: Passage
     place: str  # where a person finds it: a key, "line 12", "slide 3"
     kind: str = "paragraph"  # or title, heading, item, cell, note, cue, message
-    syntax: "Syntax | None" = None  # of a program's message, whose line ends are then part of its text
+    syntax: Syntax | None = None  # of a program's message, whose line ends are then part of its text
     quantity: int | None = None  # the number that a plural form stands for
-    translations: Sequence[Translation] = ()  # of its segments, by the time that it is written
+    translations: list[Translation] = field(default_factory=list)  # of its segments, by the time that it is written
 
 
-class Content(NamedTuple):
+@dataclass
+class Content:
     units: Iterable[Unit]  # gone through once, before anything is translated
     write: Callable[[], bytes]  # called once, when the passages hold their translations
     left_out: Sequence[str] = ()  # prose that the format cannot translate, as "place: what"; complete after `units`

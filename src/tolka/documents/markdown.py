@@ -153,7 +153,7 @@ class _Reader:
     def read_tag(self, event: _Event, passage: Passage) -> None:
         tag = self.take(event.end)
         try:
-            _, fragment = html_passage(tag)
+            *_, fragment = html_passage(tag)
         except (Refused, ValueError):  # Markdown and HTML disagree on where it ends
             fragment = Fragment(Role.MARK, tag)
         opened, start = self.verbatim.get(fragment.name, (None, 0))

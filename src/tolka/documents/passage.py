@@ -16,7 +16,7 @@ MAX_DEPTH = 256  # libxml2's limit, applied to every format
 TOO_DEEP = f"markup is nested more than {MAX_DEPTH} deep. Flatten it"
 OBJECT_CHARACTER = "\ufffc"
 LINK = "a"  # the name of a link's two ends, in any format
-LETTER = regex.compile(r"\p{L}")
+RAISED, LOWERED = "sup", "sub"  # the same for a superscript and a subscript
 SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…:♪][\p{Pe}\p{Pf}\"']*\s*\Z")
 
 
@@ -39,6 +39,7 @@ class Fragment:
     name: str = ""
     inner: "Passage | None" = None  # replaces `markup` where that holds prose of its own, as an image does
     escape: Escape | None = None  # for `inner`, if it needs another than its surroundings
+    respelled: str | None = None  # replaces `markup` once the passage has changed
 
     def __post_init__(self) -> None:
         if self.role is Role.OBJECT:
@@ -90,9 +91,13 @@ def runs_on(before: str, after: str) -> bool:
 def render(passage: Passage, escape: Escape) -> str:
     """Write a passage whose markup is strings. Only new text is escaped, so the rest stays as it was spelled."""
 
+    changed = is_changed(passage)
+
     def written(fragment: Fragment) -> str:
         if fragment.inner:
             return render(fragment.inner, fragment.escape or escape)
+        if changed and fragment.respelled is not None:
+            return fragment.respelled
         return escape(fragment.text) if fragment.markup is None else fragment.markup
 
     return "".join(map(written, passage))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tolka.documents.inline import TaggedText
-from tolka.documents.passage import LETTER, LINK, MAX_DEPTH, TOO_DEEP, Passage, Refused, Role, plain_text, runs_on
+from tolka.documents.inline import TaggedText, is_address
+from tolka.documents.passage import LINK, MAX_DEPTH, TOO_DEEP, Passage, Refused, Role, plain_text, runs_on
+from tolka.text.scripts import LETTER
 
 
 def with_inner(passage: Passage) -> Iterator[Passage]:
@@ -20,7 +21,9 @@ def tagged_texts(passage: Passage, keeps_layout: bool) -> Iterator[TaggedText]:
         if LETTER.search(plain_text(passage[before + 1 : end])):
             partners = _partners(passage, before + 1, end)
             for first, after in _trimmed(passage, partners, before + 1, end):
-                yield TaggedText(passage, partners, first, after, keeps_layout)
+                tagged = TaggedText(passage, partners, first, after, keeps_layout)
+                if LETTER.search(tagged.text):
+                    yield tagged
 
 
 def _barriers(passage: Passage) -> list[int]:
@@ -49,6 +52,11 @@ def _partners(passage: Passage, start: int, end: int) -> dict[int, int]:
     return partners
 
 
+def _is_entry(name: str) -> bool:
+    """Links or custom elements in a row, with no words between them, make a menu and no sentence."""
+    return name == LINK or "-" in name
+
+
 def _trimmed(passage: Passage, partners: dict[int, int], start: int, end: int) -> Iterator[tuple[int, int]]:
     """Leave out the markup at both ends and around the whole, which needs no alignment."""
     groups = []
@@ -57,8 +65,8 @@ def _trimmed(passage: Passage, partners: dict[int, int], start: int, end: int) -
         if (text := plain_text(passage[start:after])).strip():
             groups.append((start, after, text))
         start = after
-    worded = [(first, after) for first, after, text in groups if LETTER.search(text)]
-    is_menu = len(worded) > 1 and all(passage[first].name == LINK for first, _ in worded)
+    worded = [(first, after) for first, after, text in groups if LETTER.search(text) and not is_address(text)]
+    is_menu = len(worded) > 1 and all(first in partners and _is_entry(passage[first].name) for first, _ in worded)
     if is_menu or (len(groups) == 1 and groups[0][0] in partners):
         for first, after in worded:
             yield from _trimmed(passage, partners, first + 1, after - 1)

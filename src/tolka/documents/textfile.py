@@ -2,20 +2,19 @@
 
 import codecs
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from tolka.text.decoding import read_text
+from tolka.text.decoding import decode_bytes
 
 _LINE_END = re.compile(r"\r*\n|\r")
 
 
 class TextFile:
     def __init__(self, path: Path, declaration: re.Pattern[bytes] | None = None, encoding: str | None = None) -> None:
-        """`declaration` finds the encoding's name, for a format whose files state it."""
+        """`declaration` finds the encoding's name, for a format whose files state it; `encoding` overrules it."""
         data = path.read_bytes()
         self.has_bom = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode(encoding) if encoding else _as_declared(data, declaration) or read_text(path)
+        text = decode_bytes(data, str(path), encoding, declared_encoding(data, declaration) if declaration else None)
         self.line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
         self.text = text.replace(self.line_end, "\n").replace("\r\n", "\n")
 
@@ -23,13 +22,27 @@ class TextFile:
         return text.replace("\n", self.line_end).encode("utf-8-sig" if self.has_bom else "utf-8")
 
 
-def _as_declared(data: bytes, declaration: re.Pattern[bytes] | None) -> str | None:
-    """Editors save as UTF-8 without correcting the declaration, so only other bytes are taken at its word."""
-    if declaration and (found := declaration.search(data)) and data.decode(errors="ignore").encode() != data:
-        with suppress(LookupError, UnicodeError):
-            encoding = codecs.lookup(found[1].decode()).name
-            return data.decode("cp1252" if encoding == "iso8859-1" else encoding)  # as browsers do
-    return None
+def declared_encoding(data: bytes, declaration: re.Pattern[bytes]) -> str | None:
+    """What a browser makes of the file's label: iso-8859-9 means Windows-1254. An unknown one says nothing."""
+    import webencodings
+
+    found = declaration.search(data)
+    known = found and webencodings.lookup(found[1].decode())
+    is_usable = known and not known.name.startswith(("utf-", "x-user", "replacement"))
+    return known.codec_info.name if is_usable else None
+
+
+class Lines:
+    """Numbers the lines of a text, for positions that are asked for from its start to its end."""
+
+    def __init__(self, text: str | bytes) -> None:
+        self._text, self._position, self._number = text, 0, 1
+
+    def at(self, position: int) -> int:
+        line_end = "\n" if isinstance(self._text, str) else b"\n"
+        self._number += self._text.count(line_end, self._position, position)  # type: ignore[arg-type]
+        self._position = max(self._position, position)
+        return self._number
 
 
 def line_at(text: str, position: int) -> int:

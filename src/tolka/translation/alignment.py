@@ -21,6 +21,11 @@ _INTRUDER = 0.7  # the cost of a word from elsewhere; under 1, so that a phrase 
 _REACH = 20  # how many words away a tag may settle when its own are taken
 
 
+def word_spans(text: str) -> list[Span]:
+    """Words and marks of punctuation; in a script without spaces, each character."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
 class Link(NamedTuple):
     source: float  # a position in the source
     word: int
@@ -30,7 +35,7 @@ class Link(NamedTuple):
 class WordAlignment:
     def __init__(self, source: str, target: str, tokens: list[Token]) -> None:
         self.source, self.target = source, target
-        self.words: list[Span] = [match.span() for match in _WORD.finditer(target)]
+        self.words = word_spans(target)
         self.starts = [start for start, _ in self.words]
         found = self._attended(tokens) | self._copied()
         self.links = sorted(

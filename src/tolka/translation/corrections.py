@@ -1,0 +1,75 @@
+"""The alignment of a translation that a person wrote, taken from the model's translation of the same text."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from tolka.translation.alignment import word_spans
+from tolka.translation.result import Token, Translation
+
+_OBJECT = "\ufffc"
+_STEM = 4  # letters that two forms of a word have in common
+
+
+def aligned_like(corrected: Translation, machine: Translation) -> Translation:
+    """`corrected` with tokens: each of its words attends to what the word that it keeps or replaces attended to."""
+    corrected = replace(corrected, text=_with_lost_objects(corrected.text, machine.text))
+    old_spans, new_spans = word_spans(machine.text), word_spans(corrected.text)
+    starts = [start for start, _ in old_spans]
+    tokens_of = defaultdict(list)
+    for token in machine.tokens:
+        for word in range(max(bisect_right(starts, token.span[0]) - 1, 0), bisect_left(starts, token.span[1])):
+            tokens_of[word].append(token)
+    tokens = [
+        Token(new_spans[new], token.source, 0.0)
+        for new, old in sorted(_counterparts(_words(machine.text), _words(corrected.text)))
+        for token in tokens_of[old]
+    ]
+    return replace(corrected, tokens=tokens)
+
+
+def _words(text: str) -> list[str]:
+    return [text[start:end].casefold() for start, end in word_spans(text)]
+
+
+def _counterparts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """Pairs of a new word's number and an old one's: kept, then moved or inflected, then put in its place."""
+    pairs: list[tuple[int, int]] = []
+    edits = []
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "equal":
+            pairs += zip(range(new_start, new_end), range(old_start, old_end), strict=True)
+        else:
+            edits.append((range(old_start, old_end), range(new_start, new_end)))
+
+    removed = defaultdict(list)
+    for word in reversed([word for olds, _ in edits for word in olds]):
+        removed[old[word][:_STEM]].append(word)
+    moved = {word: same.pop() for _, news in edits for word in news if (same := removed[new[word][:_STEM]])}
+    pairs += moved.items()
+
+    used = set(moved.values())
+    for old_range, new_range in edits:
+        olds = [word for word in old_range if word not in used and old[word][0].isalnum()]
+        news = [word for word in new_range if word not in moved and new[word][0].isalnum()]
+        most = max(len(olds), len(news)) if olds and news else 0
+        pairs += [(news[step * len(news) // most], olds[step * len(olds) // most]) for step in range(most)]
+    return pairs
+
+
+def _with_lost_objects(corrected: str, machine: str) -> str:
+    """Whoever types a sentence anew leaves out the sign of an image or of code. It goes back among the same words."""
+    missing = machine.count(_OBJECT) - corrected.count(_OBJECT)
+    if missing <= 0:
+        return corrected
+    old, spans = _words(machine), word_spans(corrected)
+    parts, done = [], 0
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(corrected)).get_opcodes():
+        for word in range(old_start, old_end):
+            if kind != "equal" and old[word] == _OBJECT and missing:
+                before = new_start + round((word - old_start) / (old_end - old_start) * (new_end - new_start))
+                position = spans[before - 1][1] if before else 0
+                parts += corrected[done:position], f" {_OBJECT}" if before else f"{_OBJECT} "
+                done, missing = position, missing - 1
+    return "".join(parts) + corrected[done:]

@@ -76,8 +76,12 @@ def test_a_declared_encoding_holds_unless_the_file_is_unicode(saved_as):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(random.Random(0).randbytes(4000), "not a text file"), (gzip.compress(GERMAN.encode())[:-9], "cut short")],
-    ids=["binary", "truncated"],
+    [
+        (random.Random(0).randbytes(4000), "not a text file"),
+        (b"\0\1\2\3" * 9, "zero bytes"),
+        (gzip.compress(GERMAN.encode())[:-9], "cut short"),
+    ],
+    ids=["binary", "zeros", "truncated"],
 )
 def test_unreadable_files_are_named(saved, content, message):
     with pytest.raises(TolkaError, match=f"file.txt.*{message}"):

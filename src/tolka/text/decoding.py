@@ -18,6 +18,7 @@ from tolka.errors import TolkaError, Unreadable
 log = logging.getLogger(__name__)
 BLOCK = 1 << 20  # bytes; the first block decides the encoding
 LONGEST_LINE = 20_000_000  # characters
+STRAY_ZEROS = 3  # in however short a text; they are control characters like any other
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
@@ -87,6 +88,8 @@ def decode(stream: io.BufferedReader, name: str, encoding: str | None = None) ->
             ) from None
         except UnicodeError as error:
             raise TolkaError(f"{name} is not {encoding.upper()} ({error}). Name another --encoding.") from None
+        if text.count("\0") > STRAY_ZEROS + len(text) // 20:
+            raise TolkaError(f"{name} is not a text file: it is full of zero bytes. Save it as UTF-8 text.")
         yield text if started else text.removeprefix("\ufeff")
         if not block:
             return

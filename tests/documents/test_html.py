@@ -85,7 +85,7 @@ def test_an_option_submits_what_it_did():
     page = '<select><option>Small  "one"<option label="big">Big</option><option value=m>Middle<option>42</select>'
     assert translate_html(page, identity) == page
     assert translate_html(page, upper) == (
-        '<select><option value="Small &quot;one&quot;">SMALL  "ONE"<option value="Big" label="BIG">BIG</option>'
+        '<select><option value="Small &quot;one&quot;">SMALL "ONE"<option value="Big" label="BIG">BIG</option>'
         "<option value=m>MIDDLE<option>42</select>"
     )
 

@@ -1,38 +1,38 @@
 import errno
+import itertools
 import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import sys
 import time
+import unicodedata
 from pathlib import Path
 
 import filelock
 import pytest
 import torch
+from runs import MACHINE, TINY, at_update, options, press_ctrl_c, weights
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny import sentences, tiny_network
 
 import tolka
+from tolka.corpus.batches import Batching, epoch
 from tolka.corpus.phrasebook import phrasebook
-from tolka.settings import TrainSettings
-from tolka.training import loop
-from tolka.training.checkpoint import CHECKPOINT, LOCK
+from tolka.corpus.store import TokenStore
+from tolka.settings import Optimisation, TrainSettings
+from tolka.storage import folder
+from tolka.storage.folder import CHECKPOINT
+from tolka.training import loop, run
 from tolka.training.data import Text, same_sentence
+from tolka.training.distributed import Team
+from tolka.training.output import LOCK
 from tolka.training.recipe import Extent, choose_cutting, make_plan
 from tolka.training.trainer import Trainer
 
-TINY = {
-    "width": 32,
-    "feed_forward": 64,
-    "heads": 1,
-    "encoder_layers": 1,
-    "decoder_layers": 1,
-    "batch_tokens": 256,
-    "device": "cpu",
-    "threads": 1,
-}
 SAVING_OFTEN = "from tolka.training import loop; loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0; import tolka.__main__"
 DYING_ONCE = """
 import os
@@ -40,31 +40,12 @@ from tolka.training import loop, trainer
 loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0
 update = trainer.Trainer.update
 def dying(self, store, pairs, step, *rest):
-    if (step, self.team.rank, os.environ.get("DIE")) == (7, 1, "yes"):
-        os._exit(1)
+    if (step, self.team.rank, os.environ["TORCHELASTIC_RESTART_COUNT"]) == (7, 1, "0"):
+        os.kill(os.getpid(), 9)
     update(self, store, pairs, step, *rest)
 trainer.Trainer.update = dying
 import tolka.__main__
 """
-
-
-def options(**settings):
-    return [f"--{name.replace('_', '-')}={value}" for name, value in (TINY | settings).items()]
-
-
-def weights(folder):
-    return torch.cat([weight.flatten() for _, weight in sorted(load_file(folder / "model.safetensors").items())])
-
-
-def at_update(monkeypatch, number, act):
-    update = Trainer.update
-
-    def watched(self, store, pairs, step, *rest):
-        if step in number:
-            act(self)
-        update(self, store, pairs, step, *rest)
-
-    monkeypatch.setattr(Trainer, "update", watched)
 
 
 def test_kills_at_random_moments_change_nothing(phrasebook_file, tmp_path):
@@ -86,7 +67,7 @@ def test_kills_at_random_moments_change_nothing(phrasebook_file, tmp_path):
 
 
 def test_ctrl_c_leaves_a_model_and_only_the_same_run_continues(cli, phrasebook_file, tmp_path, monkeypatch):
-    at_update(monkeypatch, [20], lambda _: os.kill(os.getpid(), signal.SIGINT))
+    at_update(monkeypatch, [20], press_ctrl_c)
     assert cli("train", phrasebook_file, "-o", tmp_path / "m", *options(steps=40))[0] == 130
     assert tolka.load(tmp_path / "m").translate("Ura nahi dut.")
     (tmp_path / "other.tsv").write_text(phrasebook_file.read_text() + "Kaixo\tHello\n")
@@ -143,13 +124,95 @@ def test_a_bad_update_is_skipped_and_divergence_saves_nothing(cli, phrasebook_fi
     assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / "m" / CHECKPOINT).values())
 
 
-def test_overfitting_stops_early_with_the_best_weights(cli, tmp_path):
-    draw = random.Random(0)
-    noise = [" ".join(draw.choices("abcdefghijklmnop", k=6)) for _ in range(120)]
-    (tmp_path / "noise.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in zip(noise[::2], noise[1::2], strict=True)))
-    log = cli("train", tmp_path / "noise.tsv", "-o", tmp_path / "m", *options(steps=800, dropout=0))[2]
+def test_overfitting_stops_early_with_the_best_weights(cli, tmp_path, monkeypatch, untranslated):
+    losses, judged, validated = iter([3, 2, 1, 2, 3, 4, 5, 6]), itertools.count(90, -10), []
+
+    def validate(trainer, _):
+        validated.append(
+            torch.cat(
+                [x.flatten() for x in trainer.optimiser.named(trainer.network, trainer.optimiser.master).values()]
+            )
+        )
+        return next(losses)
+
+    monkeypatch.setattr(Trainer, "validate", validate)
+    monkeypatch.setattr(run, "_chrf", lambda *_: next(judged))
+    (tmp_path / "pairs.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in phrasebook(200)[0]))
+    log = cli("train", tmp_path / "pairs.tsv", "-o", tmp_path / "m", *options(steps=16))[2]
     assert "Stopping early" in log and "very small" in log
-    assert json.loads((tmp_path / "m" / "tolka.json").read_text())["training"]["step"] < 800
+    saved = torch.cat([weight.flatten() for weight in folder.load(tmp_path / "m").network.parameters()])
+    assert [torch.equal(saved, each) for each in validated] == [False, False, True, False, False, False, False]
+
+
+def test_a_run_keeps_its_place_on_another_machine(few_pairs, tmp_path, monkeypatch, untranslated):
+    """A recurrent model's batches suit the number of cores on which the run began."""
+    seen, update = [], Trainer.update
+
+    def noted(self, store, pairs, *rest):
+        seen.append(sorted(pairs))
+        update(self, store, pairs, *rest)
+
+    def train(name, threads):
+        settings = {"arch": "lstm", "width": 16, "embedding": 16, "batch_tokens": 256, "epochs": 2}
+        tolka.train(few_pairs, output=tmp_path / name, **settings | MACHINE | {"threads": threads})
+
+    monkeypatch.setattr(Trainer, "update", noted)
+    train("unbroken", 2)
+    unbroken, seen = seen, []
+    at_update(monkeypatch, [len(unbroken) // 2 - 2], press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        train("moved", 2)
+    train("moved", 1)
+    assert seen == unbroken
+
+
+@pytest.mark.parametrize("layout", ["mixed", "sorted", "bucketed"])
+def test_one_process_takes_over_the_updates_of_several_on_any_device(layout):
+    store = TokenStore.write(zip(sentences(60), sentences(60, 1), strict=True))
+    batching, cpu = Batching(512, layout, 4), torch.device("cpu")
+    network, learning = tiny_network("transformer"), Optimisation(batch_tokens=128)
+    trainer = Trainer(network, learning, cpu, torch.float32, 1, Team(), 1, batching)
+    batches, before = trainer.batches(store, 3), trainer.validate(store)
+    assert [*map(list, batches)] == [*map(list, epoch(store.lengths, batching, (1, 3)))] and trainer.accumulate == 4
+    for step, pairs in enumerate(batches):
+        trainer.update(store, pairs, step, 0.005)
+    assert trainer.validate(store) < before
+
+
+def test_speed_is_measured_only_where_time_decides():
+    def plan(**budget):
+        make_plan(
+            TrainSettings(**budget), choose_cutting(TrainSettings(), 10**6), Extent(10**5, 999), lambda: 1 / 0, None
+        )
+
+    plan(steps=5)
+    plan(epochs=5)
+    with pytest.raises(ZeroDivisionError):
+        plan(minutes=5)
+
+
+def test_pairs_in_memory_train_as_their_file_does(cli, few_pairs, tmp_path, untranslated):
+    pairs = [(f"{source} ñ", target) for source, target in few_pairs]
+    (tmp_path / "pairs.csv").write_text("".join(f"{a}|{b}\n" for a, b in pairs), encoding="cp850")
+    layout = ["--encoding=cp850", "--separator=|", "--header=0"]
+    assert cli("train", tmp_path / "pairs.csv", "-o", tmp_path / "file", *layout, *options(steps=1))[0] == 0
+    tolka.train(iter(pairs), output=tmp_path / "memory", steps=1, **TINY)
+    assert torch.equal(weights(tmp_path / "file"), weights(tmp_path / "memory"))
+    with pytest.raises(tolka.TolkaError, match="Pair 2 is not"):
+        tolka.train([("a", "b"), ("a", None)], output=tmp_path / "bad")
+
+
+@pytest.mark.parametrize("gives_valid", [False, True])
+def test_no_unicode_form_of_a_validation_source_is_trained_on(few_pairs, gives_valid):
+    composed, decomposed = (
+        [(unicodedata.normalize(form, f"Tür {source}"), f"{target} {form}") for source, target in few_pairs]
+        for form in ("NFC", "NFD")
+    )
+    text = Text(composed + decomposed, decomposed[:20] if gives_valid else [], (None, None), None)
+    valid, training = (
+        {unicodedata.normalize("NFC", source) for source, _ in pairs} for pairs in (text.valid, text.training_pairs())
+    )
+    assert valid and not valid & training
 
 
 def test_a_rising_loss_is_no_reason_to_stop_while_translations_improve(phrasebook_file, tmp_path, monkeypatch):
@@ -163,24 +226,22 @@ def test_a_rising_loss_is_no_reason_to_stop_while_translations_improve(phraseboo
 
 def test_two_processes_survive_a_death_and_match_one_with_the_doubled_batch(phrasebook_file, tmp_path):
     settings = {"steps": 12, "dropout": 0, "optimiser": "adamw"}
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    (tmp_path / "worker.py").write_text(DYING_ONCE)
-    command = [*launch, tmp_path / "worker.py", "train", phrasebook_file, "-o", tmp_path / "two", *options(**settings)]
-    died, done = (
-        subprocess.run(command, env=loopback | {"DIE": die}, capture_output=True, text=True, timeout=200)
-        for die in ("yes", "no")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    (tmp_path / "dying.py").write_text(DYING_ONCE)
+    command = ["-m", "dying", "train", phrasebook_file, "-o", "two", *options(**settings)]
+    done = subprocess.run(
+        [*torchrun, "--nproc-per-node", "2", "--max-restarts", "1", *command],  # so no restart may be wasted
+        cwd=tmp_path,
+        env=os.environ | loopback,
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
-    assert died.returncode != 0 and "Continuing from update 7" in done.stderr
     assert done.returncode == 0 and done.stderr.count("Validation BLEU") == 1, done.stderr
+    assert "Continuing from update 7" in done.stderr
     tolka.train(phrasebook_file, output=tmp_path / "one", **TINY | settings | {"batch_tokens": 512})
     tolka.train(phrasebook_file, output=tmp_path / "parts", **TINY | settings | {"batch_tokens": 512, "accumulate": 2})
     tolka.train(phrasebook_file, output=tmp_path / "half", **TINY | settings)
@@ -201,7 +262,7 @@ def test_validation_shares_no_source_with_training(tmp_path):
 def test_the_recipe_grows_with_the_budget_but_not_past_the_corpus():
     def plan(size, **budget):
         cutting = choose_cutting(TrainSettings(**budget), size)
-        return make_plan(TrainSettings(**budget), cutting, Extent(size // 9, cutting.vocabulary), 6e11, None)
+        return make_plan(TrainSettings(**budget), cutting, Extent(size // 9, cutting.vocabulary), lambda: 6e11, None)
 
     short, long, tiny = plan(4e6, minutes=5), plan(4e6, minutes=30), plan(1e5, minutes=600)
     assert short.design.width < long.design.width and short.design.dropout < long.design.dropout

@@ -21,6 +21,8 @@ def turn():
         ([(line, line.replace("coffee", "koffie")) for line in ENGLISH], None),  # as between close languages
         ([("etxea", "the house"), ("ura", "water")], None),
         ([("私は音楽が好きです。", "I am very fond of all music.")], None),
+        ([("NHKのテレビが好きです。", "I am fond of NHK television.")], None),
+        ([(line.upper(), line) for line in ENGLISH], "no small letters"),
         ([(f"{n} + 1", str(n + 1)) for n in range(50)], "no small letters"),
         ([("hello", "HH AH L OW")], "single words"),
         ([(" ".join(ENGLISH[n : n + 9]), ENGLISH[n]) for n in range(50)], "far longer"),

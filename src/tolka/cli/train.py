@@ -1,5 +1,6 @@
 """`tolka train`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from cyclopts import Parameter
 import tolka
 from tolka.cli import STARTED
 from tolka.cli.options import FLATTENED, From, To, given
+from tolka.cli.reading import CorpusLayout
 from tolka.settings import TrainSettings
 
 
@@ -20,6 +22,7 @@ def train(
     init: str | None = None,
     config: Path | None = None,
     overwrite: Annotated[bool, Parameter(negative=())] = False,
+    layout: CorpusLayout = None,
     settings: Annotated[TrainSettings | None, FLATTENED] = None,
 ) -> None:
     """Train a translator on sentence pairs. The same command continues an interrupted run.
@@ -37,7 +40,7 @@ def train(
     config
         A TOML file of the settings below. Options come before it.
     overwrite
-        Replace the model, or the different run, that the output folder holds.
+        Replace the model in the output folder once the new one is finished, or a different run there at once.
     """
     tolka.train(
         data,
@@ -49,5 +52,6 @@ def train(
         config=config,
         overwrite=overwrite,
         started=STARTED.get(),
+        **(asdict(layout) if layout else {}),
         **given(settings),
     )

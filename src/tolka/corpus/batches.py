@@ -1,8 +1,18 @@
 """Cutting a corpus into batches by length and token count."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 
 WINDOW = 1 << 17  # pairs sorted together
+
+
+class Batching(NamedTuple):
+    """How an epoch is cut into updates."""
+
+    tokens: int
+    layout: Literal["mixed", "sorted", "bucketed"]
+    multiple: int = 1  # of sentences, where they are sorted
 
 
 def bucket(length: int) -> int:
@@ -32,9 +42,9 @@ def by_count(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
     return [batch for batch in np.split(np.arange(len(lengths)), np.searchsorted(ends, cuts)) if len(batch)]
 
 
-def epoch(lengths: np.ndarray, tokens: int, seed: tuple[int, int], layout: str, multiple: int = 1) -> list[np.ndarray]:
-    """One shuffled pass over pairs with these [pairs, 2] lengths. `layout` is mixed, sorted or bucketed."""
-    random = np.random.default_rng(seed)
+def epoch(lengths: np.ndarray, batching: Batching, seed: tuple[int, int]) -> list[np.ndarray]:
+    """One shuffled pass over pairs with these [pairs, 2] lengths."""
+    random, (tokens, layout, multiple) = np.random.default_rng(seed), batching
     order, batches = random.permutation(len(lengths)), []
     for window in np.array_split(order, -(-len(order) // WINDOW)):
         longer = lengths[window].max(1)

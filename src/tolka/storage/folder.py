@@ -1,17 +1,26 @@
-"""tolka's own model folder. It holds no pickle, so opening one never runs code."""
+"""tolka's own model folder. It holds no pickle, so opening one never runs code.
+
+A model is several files, and no system replaces several at once. So they are written to a folder inside, one rename
+names that folder `incoming`, and they then move up one by one. A file there counts before its namesake above,
+so at every moment the folder opens as the old model or as the new.
+"""
 
 from __future__ import annotations
 
+import errno
 import functools
 import json
+import logging
 import re
+import shutil
+import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import safetensors
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from tolka.errors import TolkaError
 from tolka.files import replacing
@@ -23,8 +32,12 @@ from tolka.text.vocabulary import Lexicon, Vocabulary
 if TYPE_CHECKING:
     from torch import Tensor
 
+log = logging.getLogger(__name__)
 DESCRIPTION, WEIGHTS, VOCABULARY, METRICS = "tolka.json", "model.safetensors", "vocabulary.json", "metrics.jsonl"
+CHECKPOINT = "checkpoint.safetensors"  # there for as long as the run that makes the model is unfinished
+INCOMING = "incoming"
 CUTTERS = {"source": "source.spm", "target": "target.spm"}
+MODEL_FILES = (WEIGHTS, VOCABULARY, *CUTTERS.values(), METRICS, DESCRIPTION)
 # Parts of the networks that have another name in the file.
 STORED_NAMES = {
     "own.query_key_value": "own.ask",
@@ -34,6 +47,22 @@ STORED_NAMES = {
     "cross.output": "cross.answer",
     "query": "ask",
 }
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+class _Side(BaseModel):
+    sentencepiece: bool
+    pieces: list[str]
+
+
+class _Listing(BaseModel):
+    start: int
+    source: _Side
+    target: _Side | None = None
+    vectors: VectorSpace | None = None
 
 
 def _renamed(weights: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
@@ -49,12 +78,21 @@ def write_bytes(path: Path, content: bytes) -> None:
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
     import safetensors.torch
 
-    write_bytes(
-        path,
-        safetensors.torch.save(
-            {name: value.detach().to("cpu", copy=True) for name, value in tensors.items()}, metadata
-        ),
-    )
+    with replacing(path) as temporary:
+        temporary.touch()
+        usual_mode = temporary.stat().st_mode  # the library's own is for the owner alone
+        try:
+            safetensors.torch.save_file({name: x.detach().cpu() for name, x in tensors.items()}, temporary, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(errno.EIO, str(error).rpartition("I/O error: ")[2]) from None
+        with suppress(OSError):  # some file systems keep no modes
+            temporary.chmod(usual_mode)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """Copies of the tensors, since Windows cannot replace a file while any part of it is mapped, and the metadata."""
+    with safetensors.safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name).clone() for name in file.offset_keys()}, file.metadata() or {}
 
 
 def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
@@ -71,58 +109,108 @@ def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
 
 def vocabulary_from(read: Callable[[str], bytes], folder: Path) -> Vocabulary:
     with reading(folder / VOCABULARY):
-        listing = json.loads(read(VOCABULARY))
-        sides = {
-            side: (listing[side]["pieces"], listing[side]["sentencepiece"])
-            for side in CUTTERS
-            if side == "source" or side in listing
-        }
-        start, vectors = int(listing["start"]), VectorSpace(**listing["vectors"]) if "vectors" in listing else None
+        listing = _Listing.model_validate_json(read(VOCABULARY))
     lexicons = []
-    for side, (pieces, cut) in sides.items():
-        with reading(folder / (CUTTERS[side] if cut else VOCABULARY)):
-            lexicons.append(Lexicon(pieces, read(CUTTERS[side]) if cut else None))
-    return Vocabulary(lexicons[0], lexicons[-1], start, vectors)
+    for name, side in (CUTTERS["source"], listing.source), (CUTTERS["target"], listing.target):
+        if side:
+            with reading(folder / (name if side.sentencepiece else VOCABULARY), also=RuntimeError):
+                lexicons.append(Lexicon(side.pieces, read(name) if side.sentencepiece else None))
+    return Vocabulary(lexicons[0], lexicons[-1], listing.start, listing.vectors)
 
 
-def save(folder: Path, model: LoadedModel) -> None:
-    """The description marks the folder as a model, so it is there only while the other files agree with it."""
-    (folder / DESCRIPTION).unlink(missing_ok=True)
-    for name, content in vocabulary_files(model.vocabulary).items():
-        write_bytes(folder / name, content)
-    write_tensors(folder / WEIGHTS, _renamed(dict(model.network.named_parameters()), STORED_NAMES))
-    write_bytes(folder / DESCRIPTION, model.description.model_dump_json(indent=2).encode())
+def save(folder: Path, model: LoadedModel, metrics: bytes | None = None) -> None:
+    """Any model that the folder holds stays whole until this one is."""
+    _settle(folder)
+    files = vocabulary_files(model.vocabulary) | ({} if metrics is None else {METRICS: metrics})
+    staging = folder / f".{INCOMING}.{uuid.uuid4().hex[:8]}.part"
+    try:
+        staging.mkdir()
+        for name, content in files.items():
+            write_bytes(staging / name, content)
+        write_tensors(staging / WEIGHTS, _renamed(dict(model.network.named_parameters()), STORED_NAMES))
+        write_description(staging, model.description)
+        staging.rename(folder / INCOMING)
+    except OSError as error:
+        error.filename = str(folder)
+        raise
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    try:
+        _settle(folder)
+        for unused in set(CUTTERS.values()) - files.keys():
+            (folder / unused).unlink(missing_ok=True)
+    except OSError as error:
+        log.warning(f"{folder} opens as the new model, but could not be tidied ({error.strerror}). Keep it whole.")
+
+
+def write_description(folder: Path, description: Description) -> None:
+    write_bytes(located(folder, DESCRIPTION), description.model_dump_json(indent=2).encode())
+
+
+def _settle(folder: Path) -> None:
+    if (incoming := folder / INCOMING).is_dir():
+        for name in MODEL_FILES:
+            if (incoming / name).exists():
+                (incoming / name).replace(folder / name)
+        incoming.rmdir()
+
+
+def located(folder: Path, name: str) -> Path:
+    incoming = folder / INCOMING / name
+    return incoming if incoming.exists() else folder / name
+
+
+def holds_model(folder: Path) -> bool:
+    """Whether this is a folder of ours, even if its run has yet to save a model."""
+    return located(folder, DESCRIPTION).is_file() or (folder / CHECKPOINT).is_file()
 
 
 @contextmanager
-def reading(path: Path, remedy: str = "Copy the whole model folder again") -> Iterator[Path]:
-    """Whatever goes wrong in the block is blamed on this file."""
+def reading(
+    path: Path,
+    remedy: str = "Copy the whole model folder again",
+    also: type[Exception] | tuple[type[Exception], ...] = (),
+) -> Iterator[Path]:
+    """Blame this file for the errors that parsers raise. `also` is how some one library call reports damage."""
     try:
         yield path
     except FileNotFoundError as error:
         raise TolkaError(f"{error.filename or path} is missing. {remedy}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as error:
+    except Exception as error:
+        if not isinstance(error, (ValueError, KeyError, safetensors.SafetensorError, also)):
+            raise
         reason = first_problem(error) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
-        reason = "no " * isinstance(error, KeyError) + reason.rstrip(". ")
-        raise TolkaError(f"{path} is damaged ({reason}). {remedy}.") from None
+        reason = f"no {reason}" if isinstance(error, KeyError) else reason
+        raise TolkaError(f"{path} is damaged ({reason.rstrip('. ')}). {remedy}.") from None
 
 
-def check_format(stated: int, path: Path) -> None:
-    if stated > FORMAT:
+def check_format(record: str | bytes, path: Path) -> None:
+    """`record` is JSON, whose other fields may be unknown to this release."""
+    if (stated := _Versioned.model_validate_json(record).format) > FORMAT:
         raise TolkaError(f"{path} has format {stated}, and this tolka reads up to {FORMAT}. Upgrade tolka to open it.")
 
 
 def load(folder: Path) -> LoadedModel:
-    with reading(folder / DESCRIPTION) as path:
-        stated = json.loads(path.read_bytes())
-        check_format(stated["format"], path)
-        description = Description(**stated)
-    vocabulary = vocabulary_from(lambda name: (folder / name).read_bytes(), folder)
-    return LoadedModel(description, vocabulary, functools.partial(_read_weights, folder / WEIGHTS), [folder / WEIGHTS])
+    if (folder / CHECKPOINT).exists():
+        remedy = "Repeat its `tolka train` command to finish it."
+        if not located(folder, DESCRIPTION).exists():
+            raise TolkaError(f"{folder} holds an unfinished training run, and no model yet. {remedy}")
+        log.warning(f"{folder} holds an unfinished training run, so its model may translate badly. {remedy}")
+    with reading(located(folder, DESCRIPTION)) as path:
+        check_format(stated := path.read_bytes(), path)
+        description = Description.model_validate_json(stated)
+    vocabulary = vocabulary_from(lambda name: located(folder, name).read_bytes(), folder)
+    with reading(located(folder, WEIGHTS)) as path:
+        return LoadedModel(description, vocabulary, functools.partial(_read_weights, path, _version(path)), [path])
 
 
-def _read_weights(path: Path) -> dict[str, Tensor]:
-    import safetensors.torch
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
+
+def _read_weights(path: Path, version: tuple[int, int]) -> Mapping[str, Tensor]:
     with reading(path):
-        return _renamed(safetensors.torch.load_file(path), {stored: name for name, stored in STORED_NAMES.items()})
+        if _version(path) != version:  # they would be read with the old model's vocabulary
+            raise TolkaError(f"{path} has been replaced since the model was opened. Open it again.")
+        return _renamed(read_tensors(path)[0], {stored: name for name, stored in STORED_NAMES.items()})

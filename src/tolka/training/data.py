@@ -6,6 +6,7 @@ import logging
 import math
 import random
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,12 @@ import numpy as np
 import regex
 
 from tolka.corpus.cleaning import Cleaner
-from tolka.corpus.reading import open_corpus
+from tolka.corpus.columns import Row, Table
+from tolka.corpus.files import Layout
+from tolka.corpus.reading import Corpus, Part, open_corpus
 from tolka.corpus.store import TokenStore
 from tolka.errors import TolkaError
+from tolka.text.languages import language_code
 from tolka.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -24,12 +28,14 @@ SAMPLE = 100_000  # pairs from which the vocabulary and the validation set come
 MOST_VALID = 2000
 LONGEST = 1000  # tokens on either side
 TextPair = tuple[str, str]
+Languages = tuple[str | None, str | None]
+Data = Sequence[Path] | Sequence[TextPair]
 _NOT_WORDS = regex.compile(r"[\p{P}\s]+")
 
 
 def same_sentence(text: str) -> str:
     """What two writings of one sentence share: "Go." and "go!" must not be on both sides of a split."""
-    return _NOT_WORDS.sub("", text).casefold()
+    return _NOT_WORDS.sub("", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def hold_out(pairs: Sequence[TextPair], count: int) -> list[TextPair]:
@@ -39,24 +45,45 @@ def hold_out(pairs: Sequence[TextPair], count: int) -> list[TextPair]:
     return [distinct[source] for source in order[: min(count, len(order) // 2)]]
 
 
+def _open(data: Data, languages: Languages, layout: Layout | None) -> Corpus:
+    paths = [each for each in data if isinstance(each, Path)]
+    if len(paths) == len(data):
+        return open_corpus(paths, *languages, layout)
+    if layout and layout != Layout():
+        raise TolkaError("encoding, separator and header say how files are saved, and these pairs are in no file.")
+    rows: list[Row] = []
+    for number, pair in enumerate(data, 1):
+        if not isinstance(pair, tuple | list) or len(pair) != 2 or not all(isinstance(side, str) for side in pair):
+            raise TolkaError(f"Pair {number} is not a source and its translation. Give two strings for each, or files.")
+        rows.append((number, pair))
+    codes = [name and language_code(name) for name in languages]
+    for name, code in zip(languages, codes, strict=True):
+        if name and not code:
+            raise TolkaError(f"'{name}' is not a language. Give a code or a name, like de or German.")
+    return Corpus(codes[0], codes[1], [Part(Table("the given pairs", ["", ""], rows.__iter__), 0, 1)])
+
+
 class Text:
     """The cleaned pairs, in a scratch file, with what has to be known of them before they can be encoded."""
 
     def __init__(
         self,
-        data: Sequence[Path],
-        valid: Sequence[Path],
-        languages: tuple[str | None, str | None],
+        data: Data,
+        valid: Data,
+        languages: Languages,
         scratch: Path | None,
+        layout: Layout | None = None,
     ) -> None:
-        corpus = open_corpus(data, *languages)
+        corpus = _open(data, languages, layout)
         self.languages, self.scratch = (corpus.source_language, corpus.target_language), scratch
         self.medium, given = corpus.medium, list[TextPair]()
         if valid:
-            asked = (wanted or found for wanted, found in zip(languages, self.languages, strict=True))
-            if (other := open_corpus(valid, *asked)).medium != self.medium:
+            asked = languages[0] or self.languages[0], languages[1] or self.languages[1]
+            if (other := _open(valid, asked, layout)).medium != self.medium:
                 raise TolkaError(f"The validation set has {other.medium}, and the corpus has {self.medium}.")
             given = [pair[:2] for pair in Cleaner().clean(other)]
+            for report in other.describe():
+                log.info(f"For validation, {report}")
         cleaner = Cleaner(source for source, _ in given)
         digest, draw = hashlib.blake2b(repr(given).encode()), random.Random(0).random
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - it lives as long as this object

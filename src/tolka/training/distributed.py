@@ -1,6 +1,7 @@
 """The processes that train one model together under torchrun. Alone, each of these operations does nothing."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,6 +51,27 @@ class Team:
         return tensor.tolist()
 
 
+def _name_of_attempt(store: "distributed.Store", rank: int, size: int) -> str:
+    """A prefix that these workers share and no earlier ones had, since a restart leaves dead addresses in the store.
+
+    torchrun's count of restarts will not do: each host keeps its own. So every worker draws a ticket, and the leader
+    answers all tickets with its own until the others are in.
+    """
+    ticket = store.add("tolka/tickets", 1)
+    if rank:
+        name = store.get(f"tolka/answer/{ticket}").decode()
+        store.add(f"{name}/present", 1)
+        return name
+    name, answered = f"tolka/attempt/{ticket}", 0
+    while store.add(f"{name}/present", 0) < size - 1:
+        if answered < store.add("tolka/tickets", 0):
+            answered += 1
+            store.set(f"tolka/answer/{answered}", name)
+        else:
+            time.sleep(0.02)
+    return name
+
+
 @contextmanager
 def joined(device: torch.device) -> Iterator[Team]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
@@ -57,8 +79,11 @@ def joined(device: torch.device) -> Iterator[Team]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    store, rank, size = next(distributed.rendezvous("env://"))
+    store = distributed.PrefixStore(_name_of_attempt(store, rank, size), store)
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size())
+        yield Team(rank, size)
     finally:
         distributed.destroy_process_group()

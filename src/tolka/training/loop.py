@@ -1,7 +1,6 @@
 """The training loop: the schedule, validation, checkpoints and stopping."""
 
 import importlib.util
-import json
 import logging
 import math
 import signal
@@ -19,6 +18,7 @@ from tolka.progress import progress_bar
 from tolka.storage.folder import METRICS, write_bytes
 from tolka.training.checkpoint import Checkpoint
 from tolka.training.data import Stores
+from tolka.training.output import TENSORBOARD, metrics_of
 from tolka.training.recipe import rate_factor
 from tolka.training.scheduled_sampling import chance_of_truth
 from tolka.training.trainer import Trainer
@@ -58,15 +58,15 @@ class Loop:
         trainer: Trainer,
         stores: Stores,
         checkpoint: Checkpoint,
-        output: Path,
         started: float,
         patience: int,
         judge: Callable[[dict[str, Tensor]], float],
     ) -> None:
         """`judge` gives the validation chrF of some weights."""
         self.trainer, self.stores, self.checkpoint = trainer, stores, checkpoint
-        self.output, self.patience, self.judge = output, patience, judge
+        self.patience, self.judge = patience, judge
         self.plan, self.at = checkpoint.plan, checkpoint.position
+        self.at.batching = trainer.batching
         self.origin = started - self.at.seconds
         self.best = checkpoint.tensors.get("best")  # the weights at the best validation
         self._best_chrf: float | None = None
@@ -74,11 +74,12 @@ class Loop:
             trainer.optimiser.restore(checkpoint.tensors)
         self._loss, self._skipped = float("nan"), 0
 
-    def run(self, deadline: float | None) -> bool:
-        """Train until a limit is reached, or `deadline`. False if a signal stopped it first."""
+    def run(self, deadline: float | None) -> None:
+        """Train until a limit is reached, or `deadline`, or a signal, which leaves the progress below 1."""
         at, trainer, learning = self.at, self.trainer, self.plan.optimisation
         began, began_at, spent_before = time.monotonic(), at.progress, at.training_seconds
         batches, unread = trainer.batches(self.stores.train, at.epoch), 0
+        at.batch = min(at.batch, len(batches) - 1)  # format 1 does not say how its epochs were cut
         next_save = began + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
         with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
             task = bar.add_task("", total=1, figures="")
@@ -108,10 +109,9 @@ class Loop:
                     self._validate(quietly=not bar.disable)
                 if stops and at.progress < 1:
                     self.save()
-                    return False
+                    return
                 if now > next_save and not unread:
                     next_save = now + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
-        return True
 
     def _read_loss(self, tokens: int) -> None:
         loss, good, skipped = self.trainer.read_tally()
@@ -153,8 +153,8 @@ class Loop:
                 f"{speed:,.0f} tokens/s"
             )
         if self.trainer.team.leads:
-            write_bytes(self.output / METRICS, "".join(json.dumps(entry) + "\n" for entry in at.history).encode())
-            _to_tensorboard(self.output, at.history[-1])
+            write_bytes(self.checkpoint.place / METRICS, metrics_of(at))
+            _to_tensorboard(self.checkpoint.place, at.history[-1])
         if at.progress < 1 and at.worse >= self.patience:
             log.info(
                 f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept"
@@ -199,14 +199,14 @@ class Loop:
             self.checkpoint.tensors = (self.trainer.optimiser.state() if self.at.step else {}) | (
                 {} if self.best is None else {"best": self.best}
             )
-            self.checkpoint.write(self.output)
+            self.checkpoint.write()
         return time.monotonic() - start
 
 
-def _to_tensorboard(output: Path, entry: dict[str, float]) -> None:
+def _to_tensorboard(place: Path, entry: dict[str, float]) -> None:
     if importlib.util.find_spec("tensorboard"):
         from torch.utils.tensorboard import SummaryWriter
 
-        with SummaryWriter(str(output / "tensorboard"), purge_step=int(entry["step"])) as writer:
+        with SummaryWriter(str(place / TENSORBOARD), purge_step=int(entry["step"])) as writer:
             for name in ("train_loss", "valid_loss", "tokens_per_second"):
                 writer.add_scalar(name, entry[name], entry["step"])

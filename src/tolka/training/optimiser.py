@@ -9,6 +9,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from tolka.models.base import Network
 from tolka.models.layers.linear import Linear
@@ -96,13 +97,14 @@ class Optimiser:
         return sum((other[part] for other in gradients[1:]), gradients[0][part]).float()
 
     def _adam(self, part: slice, decay: float, gradients: Sequence[Tensor]) -> None:
-        torch._fused_adamw_(
+        adamw(
             [self.master[part]],
             [self._sum(gradients, part)],
             [self.first[part]],
             [self.second[part]],
             [],
-            [self.steps],
+            [self.steps - 1],  # it counts the step itself
+            fused=True,
             lr=self.rate if self.rate.is_cuda else self.rate.item(),
             beta1=BETAS[0],
             beta2=BETAS[1],

@@ -2,14 +2,15 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
+from tolka.corpus.files import Layout
 from tolka.errors import TolkaError
 from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import pool
@@ -20,24 +21,27 @@ from tolka.storage.loaded import Description, LoadedModel, assemble, network_for
 from tolka.storage.locating import open_model
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
-from tolka.training.checkpoint import Checkpoint, read_checkpoint
-from tolka.training.data import Stores, Text, encode
+from tolka.training.checkpoint import Checkpoint
+from tolka.training.data import Data, Languages, Stores, Text, encode
 from tolka.training.distributed import Team
 from tolka.training.features import Features
+from tolka.training.output import find_run, place_for_new_run
 from tolka.training.task import is_spelling, why_not_translation
 
 log = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
-    data: Sequence[Path]
-    valid: Sequence[Path]
-    languages: tuple[str | None, str | None]
+    data: Data
+    valid: Data
+    languages: Languages
     output: Path
     settings: TrainSettings
     init: str | PathLike[str] | None
     overwrite: bool
     started: float
+    layout: Layout
+    config: Path | None  # where some of the settings came from
 
 
 class Prepared(NamedTuple):
@@ -56,7 +60,7 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
     stated = {name: value for name, value in settings.given().items() if name not in Machine.model_fields}
     identity = {"data": text.digest, "init": request.init and str(request.init), **stated}
 
-    found = team.from_leader(lambda: read_checkpoint(request.output, identity, request.overwrite))
+    found = team.from_leader(lambda: find_run(request.output, identity, request.overwrite))
     known = found or start
     cutting = recipe.choose_cutting(settings, text.bytes, text.medium == "text" and is_spelling(text.sample))
     features = _features(text, settings, known.vocabulary if known else None, device, cores)
@@ -65,13 +69,10 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
     stores = encode(text, vocabulary, prefix, cores, table)
 
     def begin() -> Checkpoint:
-        with pool(1) as one_core:
-            speed = one_core.submit(recipe.measure_speed, device, fastest_dtype(device), cores).result() * team.size
-        if settings.minutes:  # what preparing took is not there for training
-            speed *= max(1 - (time.monotonic() - request.started) / (60 * settings.minutes), 0.1)
+        speed = partial(_speed, request, device, cores, team)
         corpus = recipe.Extent(int(stores.train.lengths.sum(0).max()), len(vocabulary.target.pieces), text.medium)
         plan = recipe.make_plan(settings, cutting, corpus, speed, start.network if start else None)
-        return Checkpoint(identity, plan, vocabulary)
+        return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary)
 
     if found:
         log.info(f"Continuing from update {found.position.step:,}")
@@ -93,6 +94,14 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
         torch.default_generator.manual_seed(settings.seed)
         network = start.network if start else network_for(description.design, vocabulary).initialise()
     return Prepared(assemble(description, vocabulary, dict(network.named_parameters())), stores, checkpoint)
+
+
+def _speed(request: Request, device: torch.device, cores: int, team: Team) -> float:
+    with pool(1) as one_core:
+        speed = one_core.submit(recipe.measure_speed, device, fastest_dtype(device), cores).result() * team.size
+    if minutes := request.settings.minutes:  # what preparing took is not there for training
+        speed *= max(1 - (time.monotonic() - request.started) / (60 * minutes), 0.1)
+    return speed
 
 
 def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None) -> None:

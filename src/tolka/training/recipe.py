@@ -5,6 +5,7 @@ import itertools
 import math
 import statistics
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -129,15 +130,17 @@ def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -
     return Cutting.checked({name: chosen[name] for name in Cutting.model_fields if name in chosen})
 
 
-def make_plan(settings: TrainSettings, cutting: Cutting, extent: Extent, speed: float, start: Network | None) -> Plan:
-    """`speed` is from `measure_speed`, and `start` is a model to fine-tune."""
-    given = _stated(settings)
+def make_plan(
+    settings: TrainSettings, cutting: Cutting, extent: Extent, speed: Callable[[], float], start: Network | None
+) -> Plan:
+    """`speed` measures, so it is called only if time decides something. `start` is a model to fine-tune."""
+    given, speed = _stated(settings), functools.cache(speed)
     corpus, chosen = extent.tokens, preset(settings.arch, settings.size)
     if extent.medium == "pictures" and settings.arch == "transformer" and settings.size == "auto":
         given = {"encoder_layers": 1} | given  # the vision model is the encoder
 
     def tokens_in(minutes: float, design: Design) -> float:
-        return 60 * minutes * speed / (6 * sum(_multiplications(design, extent.pieces)))
+        return 60 * minutes * speed() / (6 * sum(_multiplications(design, extent.pieces)))
 
     def design_of(parts: dict[str, Any]) -> Design:
         return start.design if start else design_for(settings.arch, chosen | parts | given)

@@ -3,7 +3,9 @@
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
 
 import torch
 
@@ -14,10 +16,10 @@ from tolka.settings import Loading
 from tolka.storage import folder
 from tolka.storage.loaded import LoadedModel, assemble
 from tolka.training import recipe
-from tolka.training.checkpoint import CHECKPOINT, claimed
 from tolka.training.data import Text, TextPair
 from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
+from tolka.training.output import claimed, finish
 from tolka.training.preparing import Prepared, Request, prepare
 from tolka.training.trainer import Trainer
 from tolka.translation.captioning import translator_for
@@ -33,29 +35,39 @@ SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
 def run(request: Request) -> Translator:
     settings = request.settings
     recipe.check(settings, request.init is not None)
-    device, loading = find_device(settings.device), Loading(threads=settings.threads, device=settings.device)
+    device = find_device(settings.device)
     with joined(device) as team, ExitStack() as held:
         if not team.leads:
             logging.disable(logging.WARNING)
             held.callback(logging.disable, logging.NOTSET)
-        team.from_leader(lambda: held.enter_context(claimed(request.output, request.overwrite)))
-        text = Text(request.data, request.valid, request.languages, request.output if team.leads else None)
+        team.from_leader(lambda: held.enter_context(claimed(request.output, request.overwrite, _inputs(request))))
+        scratch = request.output if team.leads else None
+        text = Text(request.data, request.valid, request.languages, scratch, request.layout)
         prepared = prepare(request, text, device, usable_cores(settings.threads), team)
         _announce(request, prepared, device)
-        model, finished = _train(request, prepared, device, team)
-        if team.leads:
-            folder.save(request.output, model)
-        if not finished:
-            log.warning(f"Stopped. {request.output} holds the model so far, and the same command continues the run.")
+        model, position = _train(request, prepared, device, team), prepared.checkpoint.position
+        if position.progress < 1:
+            if team.leads:
+                _save_unfinished(request.output, prepared.checkpoint.place, model)
             raise KeyboardInterrupt
-        if team.leads:
-            (request.output / CHECKPOINT).unlink()
-    translator = translator_for([model], loading)
-    if team.leads:
+        if not team.leads:
+            return _translator(request, model)
+        finish(request.output, model, position)
+        translator = _translator(request, model)
         deadline = request.started + 60 * settings.minutes if settings.minutes else None
-        _show(translator, prepared.stores.valid_pairs, text.languages[1], deadline)
-        log.info(f"The model is in {request.output}")
+        model.description.training.update(_show(translator, prepared.stores.valid_pairs, text.languages[1], deadline))
+        with suppress(OSError):  # the model is whole without its scores
+            folder.write_description(request.output, model.description)
+    log.info(f"The model is in {request.output}")
     return translator
+
+
+def _inputs(request: Request) -> list[Path]:
+    """All that the run reads. A model may succeed itself, since it stays whole until then."""
+    paths = [each for each in (*request.data, *request.valid, request.config) if isinstance(each, Path)]
+    if request.init is not None and (init := Path(request.init).expanduser()).resolve() != request.output.resolve():
+        paths.append(init)
+    return paths
 
 
 def _announce(request: Request, prepared: Prepared, device: torch.device) -> None:
@@ -75,39 +87,62 @@ def _announce(request: Request, prepared: Prepared, device: torch.device) -> Non
     )
 
 
-def _train(request: Request, prepared: Prepared, device: torch.device, team: Team) -> tuple[LoadedModel, bool]:
-    """The trained model, and whether its run is finished."""
+def _translator(request: Request, model: LoadedModel) -> Translator:
+    return translator_for([model], Loading(threads=request.settings.threads, device=request.settings.device))
+
+
+def _train(request: Request, prepared: Prepared, device: torch.device, team: Team) -> LoadedModel:
+    """The model when the run ends or is stopped. The checkpoint's position says which."""
     settings, (first, stores, checkpoint) = request.settings, prepared
-    plan, cores, deadline = checkpoint.plan, usable_cores(settings.threads), None
+    deadline, cores = _deadline(request, prepared), usable_cores(settings.threads)
+    learning, batching = checkpoint.plan.optimisation, checkpoint.position.batching
+    trainer = Trainer(first.network, learning, device, fastest_dtype(device), cores, team, settings.seed, batching)
+    loop = Loop(trainer, stores, checkpoint, request.started, settings.patience, partial(_chrf, request, prepared))
+    loop.run(deadline)
+    described = first.description.model_copy(update={"training": _record(request, prepared)})
+    return assemble(described, first.vocabulary, loop.weights())
 
-    def translator(weights: Mapping[str, torch.Tensor]) -> Translator:
-        model = assemble(first.description, first.vocabulary, weights)
-        return translator_for([model], Loading(threads=cores, device=settings.device))
 
-    def judge(weights: Mapping[str, torch.Tensor]) -> float:
-        sources, references = zip(*stores.valid_pairs[:JUDGED], strict=True)
-        return score(translator(weights).translate(sources, beam=1), [references], metrics=["chrf"])["chrf"].value
+def _deadline(request: Request, prepared: Prepared) -> float | None:
+    """When the last update must end."""
+    minutes, position = prepared.checkpoint.plan.minutes, prepared.checkpoint.position
+    if not minutes:
+        return None
+    first = prepared.model  # translate once now, so that compiling does not fall after the deadline
+    _translator(request, assemble(first.description, first.vocabulary, first.read_weights())).warm_up()
+    allowed = 60 * minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - position.seconds
+    if (spent := time.monotonic() - request.started) > allowed / 2 and not position.step:
+        log.warning(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
+    return request.started + allowed
 
-    if plan.minutes:  # compile the translating kernels now, so that their time does not fall after the deadline
-        translator(dict(first.network.named_parameters())).warm_up()
-        allowed = 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - checkpoint.position.seconds
-        deadline, spent = request.started + allowed, time.monotonic() - request.started
-        if spent > allowed / 2 and not checkpoint.position.step:
-            log.warning(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
-    trainer = Trainer(first.network, plan.optimisation, device, fastest_dtype(device), cores, team, settings.seed)
-    loop = Loop(trainer, stores, checkpoint, request.output, request.started, settings.patience, judge)
-    finished = loop.run(deadline)
-    record = {
-        "arch": None if request.init else settings.arch,
+
+def _chrf(request: Request, prepared: Prepared, weights: Mapping[str, torch.Tensor]) -> float:
+    translator = _translator(request, assemble(prepared.model.description, prepared.model.vocabulary, weights))
+    sources, references = zip(*prepared.stores.valid_pairs[:JUDGED], strict=True)
+    return score(translator.translate(sources, beam=1), [references], metrics=["chrf"])["chrf"].value
+
+
+def _record(request: Request, prepared: Prepared) -> dict[str, object]:
+    _, stores, checkpoint = prepared
+    return {
+        "arch": None if request.init else request.settings.arch,
+        "init": str(request.init) if request.init else None,
         "pairs": len(stores.train),
-        **plan.optimisation.model_dump(),
-        **loop.at.model_dump(include={"step", "epoch", "tokens", "training_seconds"}),
+        "valid_pairs": len(stores.valid),
+        **checkpoint.plan.optimisation.model_dump(),
+        **checkpoint.position.model_dump(include={"step", "epoch", "tokens", "training_seconds"}),
     }
-    described = first.description.model_copy(update={"training": record})
-    return assemble(described, first.vocabulary, loop.weights()), finished
 
 
-def _show(translator: Translator, valid: list[TextPair], language: str | None, deadline: float | None) -> None:
+def _save_unfinished(output: Path, place: Path, model: LoadedModel) -> None:
+    folder.save(place, model)
+    kept = "" if place == output else f" {output} keeps its earlier model until then."
+    log.warning(f"Stopped. {place} holds the model so far, and the same command finishes the run.{kept}")
+
+
+def _show(
+    translator: Translator, valid: list[TextPair], language: str | None, deadline: float | None
+) -> dict[str, float]:
     """Validation BLEU and a few translations; of as many sentences as there is time for."""
     outputs: list[str] = []
     while len(outputs) < len(valid) and not (outputs and deadline and time.monotonic() > deadline):
@@ -117,7 +152,8 @@ def _show(translator: Translator, valid: list[TextPair], language: str | None, d
     scores = score(outputs, [[target for _, target in valid[: len(outputs)]]], language)
     for (source, reference), output in zip(valid[:SAMPLES], outputs, strict=False):
         for label, line in ("source", source), ("tolka", output), ("reference", reference):
-            log.info(f"  {label:10} {line[:SHOWN]}{'…' * (len(line) > SHOWN)}")
+            log.info(f"  {label:10} {line[:SHOWN]}{'…' if len(line) > SHOWN else ''}")
     log.info(
         f"Validation BLEU {scores['bleu'].value:.1f} and chrF {scores['chrf'].value:.1f}, on {len(outputs):,} sentences"
     )
+    return {name: round(scores[name].value, 2) for name in ("bleu", "chrf")}

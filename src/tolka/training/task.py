@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 import regex
 
 from tolka.corpus.cleaning import SLACK
+from tolka.text.scripts import LETTER, UNSPACED
 from tolka.text.vocabulary import split_words
-from tolka.translation.masking import LETTER
-from tolka.translation.pieces import UNSPACED
 
 Pairs = Sequence[tuple[str, str]]
 SAMPLE = 1000
 SHARED_WORDS = 0.3  # of running words; unrelated languages share a twentieth
 UNLIKE, FAR_APART = 0.25, math.log(3)  # logarithms of a ratio of lengths; translations between close languages have 0.1
 _SEVERAL_WORDS = regex.compile(rf"\s|{UNSPACED}")
+_NO_CAPITAL = regex.compile(r"[\p{Ll}\p{Lo}]")  # a small letter, or one of a script without case
 
 
 def why_not_translation(pairs: Pairs, languages: tuple[str | None, str | None]) -> str | None:
@@ -27,7 +27,7 @@ def why_not_translation(pairs: Pairs, languages: tuple[str | None, str | None]) 
     def gap(size: Callable[[str], int]) -> float:
         return statistics.median(abs(math.log((size(one) + SLACK) / (size(other) + SLACK))) for one, other in pairs)
 
-    if _usually(pairs, lambda source, _: source.isupper() or not LETTER.search(source)):
+    if _usually(pairs, lambda source, _: not _NO_CAPITAL.search(source)):
         return "the sources have no small letters"
     if is_spelling(pairs) and _usually(pairs, lambda _, target: target.count(" ") > 2):
         return "single words have long targets"

@@ -1,5 +1,6 @@
 """One update: the batch is shared among lanes, each on its own cores, and their gradients meet in the optimiser."""
 
+import math
 import random
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 
 from tolka.backends.cuda.graphs import capture
-from tolka.corpus.batches import bucket, epoch
+from tolka.corpus.batches import Batching, bucket, epoch
 from tolka.corpus.store import TokenStore
 from tolka.models.base import Network
 from tolka.models.layers.dropout import seed_dropout
@@ -36,13 +37,19 @@ class Trainer:
         cores: int,
         team: Team,
         seed: int,
+        batching: Batching | None = None,
     ) -> None:
+        """`batching` is that of a run which is being continued. It is kept, whatever would suit this machine."""
         self.network, self.settings, self.device, self.team, self.seed = network.train(), settings, device, team, seed
         self.optimiser = Optimiser(network, settings, device, dtype)
         self.lanes = max(n for n in range(1, MOST_LANES + 1) if cores % n == 0) if device.type == "cpu" else 1
-        self.parts = self.lanes * settings.accumulate * team.size
+        tokens = settings.batch_tokens * team.size
+        # Where fewer processes share the same updates, each must not need more memory.
+        self.accumulate = math.ceil(settings.accumulate * (batching.tokens if batching else tokens) / tokens)
+        self.parts = self.lanes * self.accumulate * team.size
+        self.batching = batching or self._suitable_batching(tokens)
         self.pool = pool(self.lanes, cores // self.lanes) if device.type == "cpu" else None
-        exact = settings.accumulate > 1 or team.size > 1  # long sums need float32
+        exact = self.accumulate > 1 or team.size > 1  # long sums need float32
         self.gradients = [
             torch.zeros_like(self.optimiser.master if exact else self.optimiser.weights) for _ in range(self.lanes)
         ]
@@ -52,21 +59,25 @@ class Trainer:
         self.graph_pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
         keep_freed_memory()
 
+    def _suitable_batching(self, tokens: int) -> Batching:
+        if self.device.type != "cpu":
+            return Batching(tokens, "bucketed", self.parts)
+        if isinstance(self.network.design, TransformerDesign):
+            return Batching(tokens, "mixed")
+        return Batching(tokens, "sorted", self.parts * SENTENCE_MULTIPLE)
+
     def batches(self, store: TokenStore, number: int) -> list[np.ndarray]:
         """The updates of one epoch, for the whole team."""
-        packs = self.device.type == "cpu" and isinstance(self.network.design, TransformerDesign)
-        layout = "mixed" if packs else "sorted" if self.device.type == "cpu" else "bucketed"
-        multiple = self.parts * (SENTENCE_MULTIPLE if layout == "sorted" else 1)
-        return epoch(store.lengths, self.settings.batch_tokens * self.team.size, (self.seed, number), layout, multiple)
+        return epoch(store.lengths, self.batching, (self.seed, number))
 
     def _map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         return list(self.pool.map(work, items) if self.pool else map(work, items))
 
     def _layout(self, store: TokenStore, pairs: np.ndarray) -> list[Sequences]:
         shape = None
-        if self.device.type != "cpu":
+        if self.device.type != "cpu" and self.batching.layout == "bucketed":
             length = bucket(int(store.lengths[pairs].max()))
-            full = -(-(self.settings.batch_tokens * self.team.size // length) // self.parts)
+            full = -(-(self.batching.tokens // length) // self.parts)
             shape = max(full, len(pairs)), length
         source, target = (Sequences.packed(*store.gather(pairs, side), shape, ROW_MULTIPLE) for side in (0, 1))
         return [source.reading(store.vectors), target]
@@ -112,28 +123,22 @@ class Trainer:
         pairs = pairs[np.argsort(-store.lengths[pairs].sum(1), kind="stable")]  # so that the parts come out even
 
         def run_lane(lane: int) -> None:
-            first = (self.team.rank * self.lanes + lane) * self.settings.accumulate
+            first = (self.team.rank * self.lanes + lane) * self.accumulate
             if first >= len(pairs):
                 self.gradients[lane].zero_()
-            for part in range(first, min(first + self.settings.accumulate, len(pairs))):
+            for part in range(first, min(first + self.accumulate, len(pairs))):
                 seed = random.Random(f"{self.seed} {step} {part}").getrandbits(62)
                 seed_dropout(seed, self.device)
                 source, target = self._layout(store, pairs[part :: self.parts])
+                backward = partial(self._backward, lane, part > first)
+                if source.regular and truth == 1:
+                    self._replay((source.grid.shape, part > first), backward, source, target)
+                    continue
+                source, target = source.to(self.device), target.to(self.device)
+                inputs = target.shifted(self.network.sizes.start)
                 if truth < 1:
-                    source, target = source.to(self.device), target.to(self.device)
-                    inputs = with_own_tokens(
-                        self.network, source, target.shifted(self.network.sizes.start), truth, seed
-                    )
-                    self._backward(lane, part > first, source, target, inputs)
-                elif self.pool:
-                    self._backward(lane, part > first, source, target)
-                else:
-                    self._replay(
-                        (source.grid.shape, part > first),
-                        partial(self._backward, lane, part > first),
-                        source,
-                        target,
-                    )
+                    inputs = with_own_tokens(self.network, source, inputs, truth, seed)
+                backward(source, target, inputs)
 
         self._map(run_lane, range(self.lanes))
         gradients = self.gradients
@@ -148,7 +153,8 @@ class Trainer:
         loss = sum(self.losses[1:], self.losses[0])
         good = loss.isfinite()
         self.tally += torch.stack([torch.where(good, loss, 0), good, ~good])
-        torch._foreach_zero_(self.losses)
+        for each in self.losses:
+            each.zero_()
         if not self.pool:  # asking a GPU would mean waiting for it, so there a bad update goes ahead at rate zero
             gradients[0].masked_fill_(~good, 0)
             self.optimiser.rate *= good

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from tolka.errors import TolkaError
-from tolka.settings import Count, Design, Positive, Settings
-from tolka.text.languages import language_code
+from tolka.settings import Design
+from tolka.storage.description import FORMAT, Description, Direction
+from tolka.storage.weights import ALL, StoredWeights, damaged
+from tolka.text.languages import language_code, language_name, likely_script
 from tolka.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -21,29 +23,7 @@ if TYPE_CHECKING:
 
     from tolka.models.base import Network
 
-FORMAT = 1
-
-
-class Description(Settings):
-    format: int = FORMAT
-    design: Design
-    source_language: str | None = None
-    targets: dict[str, list[int]] = {}  # each target language, with the tokens before the source that ask for it
-    longest_source: Count = 160  # tokens; a longer sentence is translated in pieces
-    length_ratio: Positive = 2.0  # a translation has at most this many tokens for each source token, and a few more
-    longest_target: Count = 2000  # and never more than this many
-    safeguards: bool = True  # False for tasks whose input must reach the model whole and unchanged
-    loops: bool = True  # without safeguards: whether a target may repeat a phrase over and over
-    training: dict[str, Any] = {}  # a record of the run; nothing depends on it
-
-
-class Direction(NamedTuple):
-    """The languages of one call, and the tokens that ask the model for them."""
-
-    source: str | None
-    target: str | None
-    source_prefix: list[int]  # what the encoder reads before the source
-    opening: tuple[int, ...] = ()  # what the decoder reads after its start token; no part of the translation
+__all__ = ["FORMAT"]
 
 
 @dataclass
@@ -52,6 +32,7 @@ class LoadedModel:
     vocabulary: Vocabulary
     read_weights: Callable[[], Mapping[str, Tensor]]  # by the network's names; a weight may be read only when asked for
     files: Sequence[Path] = ()  # all that the weights are read from; none if they are only in memory
+    _scripts: dict[str, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @functools.cached_property
     def network(self) -> Network:
@@ -62,49 +43,60 @@ class LoadedModel:
             parameter.data = weights(name)
         return network.eval()
 
-    def weights_for(self, network: Network) -> Callable[[str], Tensor]:
-        """A reader of one weight at a time, in float32. The weights must be exactly those of this network."""
-        weights, shapes = self.read_weights(), {name: each.shape for name, each in network.named_parameters()}
+    def weights_for(self, network: Network) -> Callable[..., Tensor]:
+        """A reader of one weight, or a slice of its rows, in float32. The weights must be exactly this network's."""
+        weights, shapes = self.read_weights(), {name: list(each.shape) for name, each in network.named_parameters()}
+        place = self.files[0] if self.files else "The model"
 
-        def damaged(reason: str) -> TolkaError:
-            place = self.files[0] if self.files else "The model"
-            return TolkaError(f"{place} is damaged (the weight {reason}). Copy the whole model folder again.")
-
-        def read(name: str) -> Tensor:
-            weight = weights[name]
-            if weight.shape != shapes[name]:
-                raise damaged(f"'{name}' has shape {list(weight.shape)}, not {list(shapes[name])}")
-            return weight.detach().float().contiguous()
+        def read(name: str, rows: slice = ALL) -> Tensor:
+            shape = list(weights.shape(name) if isinstance(weights, StoredWeights) else weights[name].shape)
+            if shape != shapes[name]:
+                raise damaged(place, f"the weight '{name}' has shape {shape}, not {shapes[name]}")
+            if isinstance(weights, StoredWeights):
+                return weights.rows(name, rows)
+            return weights[name].detach()[rows].float().contiguous()
 
         if unmatched := sorted(shapes.keys() ^ weights.keys()):
-            raise damaged(f"'{unmatched[0]}' is {'missing' if unmatched[0] in shapes else 'not part of the model'}")
+            fault = "missing" if unmatched[0] in shapes else "not part of the model"
+            raise damaged(place, f"the weight '{unmatched[0]}' is {fault}")
         return read
 
-    def direction(self, to: str | None) -> Direction:
-        return Direction(self.description.source_language, *self.target(to))
+    @property
+    def source_languages(self) -> list[str]:
+        return self.description.source_languages
 
-    def target(self, wanted: str | None) -> tuple[str | None, list[int]]:
-        """The target language and the tokens that ask for it."""
-        targets = self.description.targets
-        if not targets:
-            return wanted and language_code(wanted), []
-        if wanted is None and len(targets) == 1:
-            return next(iter(targets.items()))
-        matches = [name for name in targets if name == wanted]
-        matches = matches or [
-            name for name in targets if wanted and (language_code(name) or name) == language_code(wanted)
-        ]
-        if len(matches) != 1:
-            problem = (
-                f"does not translate into '{wanted}'" if wanted and not matches else "has several target languages"
+    @property
+    def target_languages(self) -> list[str]:
+        return list(self.description.targets)
+
+    def reads(self, language: str) -> bool:
+        return self.description.reads(language)
+
+    def direction(self, to: str | None = None, source: str | None = None) -> Direction:
+        """The model's languages that are closest to those asked for."""
+        direction = self.description.direction(to, source)
+        if to and not self.description.targets and not self._has_script(likely_script(to)):
+            raise TolkaError(
+                f"This model does not write {language_name(to)}: it lacks that script. Leave out --to, or pick another."
             )
-            raise TolkaError(f"This model {problem}. Pick one with --to: {', '.join(matches or targets)}.")
-        return language_code(matches[0]) or matches[0], targets[matches[0]]
+        return direction
+
+    def some_direction(self) -> Direction:
+        """For work in which the languages do not matter."""
+        return self.direction(next(iter(self.target_languages), None), next(iter(self.source_languages), None))
+
+    def _has_script(self, script: str) -> bool:
+        if script not in self._scripts:
+            self._scripts[script] = self.vocabulary.target.has_script(script)
+        return self._scripts[script]
 
     def tuned_target(self, wanted: str | None) -> tuple[str | None, list[int]]:
-        """As `target`, for fine-tuning, which may teach a model a language that it lacks."""
+        """As `direction`, for fine-tuning, which may teach a model a language that it lacks."""
         known = {language_code(name) or name for name in self.description.targets}
-        return (wanted, []) if wanted and wanted not in known else self.target(wanted)
+        if wanted and wanted not in known:
+            return wanted, []
+        direction = self.direction(wanted)
+        return direction.target, direction.source_prefix
 
 
 def network_for(design: Design, vocabulary: Vocabulary) -> Network:

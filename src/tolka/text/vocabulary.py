@@ -1,85 +1,91 @@
-"""Text to token ids and back: subwords and characters through SentencePiece, or whole words."""
+"""Text to token ids and back: subwords, characters or whole words."""
 
+import codecs
 import io
+import itertools
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Self
 
 import regex
 import sentencepiece
 
 from tolka.text import Medium
+from tolka.text.cutters import SPACE, WORD, SentencePiece, Span, Tokenizer, cutter_for, split_words
 from tolka.text.vectors import VectorSpace
 
-SPACE = "▁"  # at the start of a piece, stands for the space before it
-END, UNKNOWN, START = "</s>", "<unk>", "<s>"
+__all__ = ["SPACE", "WORD", "split_words"]
+END, UNKNOWN, START, PAD = "</s>", "<unk>", "<s>", "<pad>"
 CHARACTERS_PER_PIECE = 1000  # of text to learn from; more only takes longer
 MULTIPLE = 64  # vocabularies are filled up to this, for the kernels' vectors
-# A word keeps its combining marks and joiners; anything else goes a grapheme at a time, as do unspaced scripts.
-WORD = regex.compile(
-    r" ?(?:(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}][\p{M}\u200c\u200d]*)+|(?! )\X)| "
-)
-
-
-def split_words(text: str) -> list[str]:
-    """Words and punctuation marks, each with the space before it, so that joining them undoes the split."""
-    return WORD.findall(" " + text)
+MAIN_SCRIPTS = {"Hans": "Han", "Hant": "Han", "Jpan": "Hiragana", "Kore": "Hangul"}  # of codes that Unicode lacks
+STRAY = 0.001  # of the pieces
 
 
 @dataclass
 class Lexicon:
-    """One language's side of a vocabulary."""
+    """One language's side of a vocabulary. A damaged one raises ValueError."""
 
     pieces: list[str]  # by id; "" for an id that nothing uses
-    model: bytes | None = field(default=None, repr=False)  # SentencePiece's, which cuts text; None for words
+    model: bytes | None = field(default=None, repr=False)  # SentencePiece's or a tokenizer.json; None for words
+    tags: frozenset[str] = frozenset()  # pieces that instruct the model, such as languages' tokens, and are no text
 
     def __post_init__(self) -> None:
         self.ids = {piece: index for index, piece in enumerate(self.pieces)}
+        if missing := {END, UNKNOWN} - self.ids.keys():
+            raise ValueError(f"it has no {min(missing)}")
         self.end, self.unknown = self.ids[END], self.ids[UNKNOWN]
-        self._cutter: Any = None if self.model is None else _cutter(self.model)
+        self.cutter = cutter_for(self.model)
+        self.tags = frozenset(self.tags).union(
+            piece for piece in self.pieces if piece.startswith(">>") and piece.endswith("<<") and piece[2:3].isalpha()
+        )
+        self.controls = self.tags | {END, START, PAD}
+        self._spelling = cache(self._spell)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Lexicon, (self.pieces, self.model, self.tags)
 
     @cached_property
     def surfaces(self) -> list[str]:
-        """The text that each id stands for."""
-        return ["" if piece == END else piece.replace(SPACE, " ") if self.model else piece for piece in self.pieces]
+        """The text that each id stands for by itself. For a sequence, see `texts`."""
+        return [self._spell(index).decode(errors="ignore") for index in range(len(self.pieces))]
+
+    def _spell(self, index: int) -> bytes:
+        piece = self.pieces[index]
+        return b"" if piece in self.controls else self.cutter.spelling(piece)
+
+    def texts(self, ids: Iterable[int]) -> list[str]:
+        """The text of each token. A character that is spelt in bytes goes to the token of its last one."""
+        decode = codecs.getincrementaldecoder("utf-8")("ignore").decode
+        return [decode(self._spelling(index)) for index in ids]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return b"".join(map(self._spelling, ids)).decode(errors="ignore").strip(" ")
 
     def encode(self, text: str) -> list[int]:
         """Ids, with the end token."""
         return self.encode_all([text])[0]
 
     def encode_all(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
-        normal = [unicodedata.normalize("NFC", text) for text in texts]
-        kind = int if self._has_cutters_ids else str
-        if not self.model:
-            cut: list[Any] = list(map(split_words, normal))
-        elif len(normal) == 1:
-            cut = [self._cutter.encode(normal[0], return_type=kind)]
-        else:
-            cut = self._cutter.encode(normal, return_type=kind, num_threads=threads)
-        for pieces in cut:
-            if kind is str:
-                pieces[:] = [self.ids.get(piece, self.unknown) for piece in pieces]
-            pieces.append(self.end)
-        return cut
+        encoded, find, unknown = [], self.ids.get, self.unknown
+        for pieces in self.cutter.cut([unicodedata.normalize("NFC", text) for text in texts], threads):
+            if not self.controls.isdisjoint(pieces):
+                pieces = [part for piece in pieces for part in self._as_text(piece)]
+            encoded.append([*map(find, pieces, itertools.repeat(unknown)), self.end])
+        return encoded
 
-    @cached_property
-    def _has_cutters_ids(self) -> bool:
-        """Marian numbers the pieces in its own way."""
-        return self.model is not None and (own := pieces_of(self.model)) == self.pieces[: len(own)]
+    def _as_text(self, piece: str) -> list[str]:
+        """A text that holds "</s>" or a language's token must not end the sentence or steer the model."""
+        return list(piece) if piece in self.controls else [piece]
 
-    def decode(self, ids: Sequence[int]) -> str:
-        return "".join(map(self.surfaces.__getitem__, ids)).strip(" ")
-
-    def spans(self, text: str) -> list[tuple[int, int]]:
+    def spans(self, text: str) -> list[Span]:
         """Where in `text`, which is in normal form C, each piece lies."""
-        if self.model:
-            spans = self._cutter.encode(text, return_type="offset_mapping")["offsets"]
-        else:
-            spans = [(max(word.start() - 1, 0), word.end() - 1) for word in WORD.finditer(" " + text)]
+        cut = zip(self.cutter.cut([text], 1)[0], self.cutter.spans(text), strict=True)
+        spans = [span for piece, span in cut for _ in self._as_text(piece)]
         return [(start + (start < end and text[start] == " "), end) for start, end in spans]
 
     @cached_property
@@ -91,6 +97,36 @@ class Lexicon:
         if not self.model:
             return character not in self._alphabet
         return self.unknown in self.encode(character)
+
+    def has_script(self, script: str) -> bool:
+        """Whether more than a few stray pieces have letters of a script, given by its four-letter code."""
+        try:
+            letter = regex.compile(rf"\p{{Script={MAIN_SCRIPTS.get(script, script)}}}")
+        except regex.error:  # a variety that Unicode does not tell apart
+            return True
+        return sum(bool(letter.search(text)) for text in self.surfaces) > STRAY * len(self.pieces)
+
+    def missing(self, characters: Iterable[str]) -> list[str]:
+        """The pieces that it takes to read these characters. The cutter may swap a character for others first."""
+        if not isinstance(self.cutter, SentencePiece | Tokenizer):
+            return []
+        lacking = "".join(map(self.cutter.normalised, filter(self.lacks, set(characters))))
+        return sorted(letter for letter in set(lacking) if letter not in self.ids and not letter.isspace())
+
+    def grown(self, characters: Iterable[str], tags: Iterable[str] = ()) -> Self:
+        """With those of the characters and tags that it lacks. Every old id keeps its piece."""
+        letters, new_tags = self.missing(characters), [tag for tag in dict.fromkeys(tags) if tag not in self.ids]
+        if not letters and not new_tags:
+            return self
+        return type(self)(
+            _filled(self.pieces + new_tags + letters), self.model_with(letters), self.tags.union(new_tags)
+        )
+
+    def model_with(self, letters: Sequence[str]) -> bytes | None:
+        """A model of the cutter that gives each of these as a piece."""
+        if letters and isinstance(self.cutter, SentencePiece | Tokenizer):
+            return self.cutter.with_characters(letters)
+        return self.model
 
 
 @dataclass
@@ -110,8 +146,19 @@ class Vocabulary:
 
     def banned(self) -> list[bool]:
         """The tokens that a translation never holds. Only a vocabulary of words may write the unknown token."""
-        never = {"", START, "<pad>", UNKNOWN if self.target.model else ""}
-        return [piece in never or (piece.startswith(">>") and piece.endswith("<<")) for piece in self.target.pieces]
+        never = (self.target.controls - {END}) | {"", UNKNOWN if self.target.model else ""}
+        return [piece in never for piece in self.target.pieces]
+
+    def grown(self, characters: tuple[Iterable[str], Iterable[str]], tags: Sequence[str] = ()) -> Self:
+        """With the source's and the target's missing characters, and the source's tags. A joint one stays joint."""
+        if not self.joint:
+            return replace(self, source=self.source.grown(characters[0], tags), target=self.target.grown(characters[1]))
+        both = {*characters[0], *characters[1]}
+        source = self.source.grown(both, tags)
+        if self.target.model == self.source.model:
+            return replace(self, source=source, target=source)
+        model = self.target.model_with(self.source.missing(both))  # Marian has one list of pieces, and two cutters
+        return replace(self, source=source, target=Lexicon(source.pieces, model, source.tags))
 
 
 def learn_vocabulary(
@@ -164,11 +211,4 @@ def _pieces(lines: list[str], tokens: str, size: int) -> Lexicon:
 
 
 def pieces_of(model: bytes) -> list[str]:
-    cutter = _cutter(model)
-    return cutter.id_to_piece(list(range(len(cutter))))
-
-
-def _cutter(model: bytes) -> Any:
-    cutter = sentencepiece.SentencePieceProcessor()
-    cutter.load_from_serialized_proto(model)  # the constructor would take an empty file for no file
-    return cutter
+    return SentencePiece(model).pieces()

@@ -155,6 +155,10 @@ class Optimisation(Settings):
     """How the chance of feeding the decoder the true token falls; none is teacher forcing."""
     sampling_floor: Annotated[float, Field(gt=0, lt=0.95)] = 0.75
     """That chance at the end of training."""
+    copying: Share = 0.0
+    """Share of pairs that each epoch rewrites with generated names, numbers and the like, to teach copying."""
+    adapter_rank: Size = 0
+    """With --init: tune low-rank adapters of this rank, which need little memory; 0 tunes every weight."""
 
 
 class Run(Settings):

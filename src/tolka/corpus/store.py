@@ -1,8 +1,9 @@
 """A corpus as token ids in memory-mapped files, so that its size is limited by the disk and not the memory."""
 
 import array
+import copy
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -40,11 +41,38 @@ class TokenStore:
     def head(self, tokens: int | None) -> Self:
         """The first pairs, up to about this many target tokens."""
         count = None if tokens is None else int(self.lengths[:, 1].cumsum().searchsorted(tokens)) + 1
-        return type(self)(self.tokens, self.lengths[:count], self.vectors)
+        head = copy.copy(self)
+        head.lengths = self.lengths[:count]
+        return head
 
     def gather(self, pairs: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of one side of these pairs, end to end, and their lengths."""
         lengths = self.lengths[pairs, side].astype(np.int64)
         starts = self._starts[pairs] + side * self.lengths[pairs, 0]
         places = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        return self.tokens[places], lengths
+        return self._read(places), lengths
+
+    def _read(self, places: np.ndarray) -> np.ndarray:
+        return self.tokens[places]
+
+    def pair(self, index: int) -> tuple[list[int], list[int]]:
+        start, (source, target) = self._starts[index], self.lengths[index]
+        tokens = self._read(np.arange(start, start + source + target)).tolist()
+        return tokens[:source], tokens[source:]
+
+
+class RevisedStore(TokenStore):
+    """A store with other pairs in the place of some, which leaves the tokens of the rest on the disk."""
+
+    def __init__(self, store: TokenStore, revisions: Mapping[int, tuple[Sequence[int], Sequence[int]]]) -> None:
+        super().__init__(store.tokens, store.lengths.copy(), store.vectors)
+        added: list[int] = []
+        for index, (source, target) in revisions.items():
+            self._starts[index], self.lengths[index] = len(self.tokens) + len(added), (len(source), len(target))
+            added += [*source, *target]
+        self._added = np.array(added, np.int32)
+
+    def _read(self, places: np.ndarray) -> np.ndarray:
+        tokens, is_added = self.tokens.take(places, mode="clip"), places >= len(self.tokens)
+        tokens[is_added] = self._added[places[is_added] - len(self.tokens)]
+        return tokens

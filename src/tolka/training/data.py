@@ -30,6 +30,7 @@ LONGEST = 1000  # tokens on either side
 TextPair = tuple[str, str]
 Languages = tuple[str | None, str | None]
 Data = Sequence[Path] | Sequence[TextPair]
+TokenPair = tuple[list[int], list[int]]
 _NOT_WORDS = regex.compile(r"[\p{P}\s]+")
 
 
@@ -125,11 +126,37 @@ class Text:
         return self._unheld(line[:-1].decode().split("\t") for line in self._file)
 
 
+@dataclass(frozen=True)
+class Encoding:
+    """Between pairs of text and the tokens that a model is trained on."""
+
+    vocabulary: Vocabulary
+    source_prefix: Sequence[int] = ()
+    opening: Sequence[int] = ()  # what the decoder reads before the target
+    cores: int = 1
+
+    def encode(self, pairs: Sequence[TextPair]) -> list[TokenPair]:
+        sources = self.vocabulary.source.encode_all([source for source, _ in pairs], self.cores)
+        targets = self.vocabulary.target.encode_all([target for _, target in pairs], self.cores)
+        return [
+            ([*self.source_prefix, *source], [*self.opening, *target])
+            for source, target in zip(sources, targets, strict=True)
+        ]
+
+    def decode(self, pair: TokenPair) -> TextPair:
+        source, target = pair[0][len(self.source_prefix) :], pair[1][len(self.opening) :]
+        return self.vocabulary.source.decode(source), self.vocabulary.target.decode(target)
+
+    def unknowns(self, pair: TokenPair) -> int:
+        return pair[0].count(self.vocabulary.source.unknown) + pair[1].count(self.vocabulary.target.unknown)
+
+
 @dataclass
 class Stores:
     train: TokenStore
     valid: TokenStore
     valid_pairs: list[TextPair]
+    encoding: Encoding
 
     def longest_source(self) -> int:
         """A little beyond what training has shown the model."""
@@ -143,24 +170,27 @@ class Stores:
         return round(max(2.0, 1.25 * float(np.quantile((target - 8) / source, 0.999))), 2)
 
 
-def encode(
-    text: Text, vocabulary: Vocabulary, prefix: list[int], cores: int, table: tuple[np.ndarray, dict[str, range]] | None
-) -> Stores:
+def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, range]] | None) -> Stores:
     """`table` has the vectors of sources that are not text, and each source's rows of them."""
     valid_pairs: list[TextPair] = []
 
-    def encoded(pairs: Iterator[TextPair], name: str) -> Iterator[tuple[list[int], list[int]]]:
+    def tokens_of(pairs: list[TextPair]) -> list[TokenPair]:
+        if not table:
+            return encoding.encode(pairs)
+        encoded = encoding.encode([("", target) for _, target in pairs])
+        return [(list(table[1][path]), target) for (path, _), (_, target) in zip(pairs, encoded, strict=True)]
+
+    def encoded(pairs: Iterator[TextPair], name: str) -> Iterator[TokenPair]:
         kept = dropped = 0
         while chunk := list(itertools.islice(pairs, 10_000)):
-            sources, targets = zip(*chunk, strict=True)
-            read = [table[1][path] for path in sources] if table else vocabulary.source.encode_all(sources, cores)
-            for pair, source, target in zip(chunk, read, vocabulary.target.encode_all(targets, cores), strict=True):
-                fits = len(source) <= LONGEST >= len(target)
-                kept, dropped = kept + fits, dropped + (not fits)
-                if fits:
-                    if name == "validation":
-                        valid_pairs.append(pair)
-                    yield [*prefix, *source], target
+            for pair, (source, target) in zip(chunk, tokens_of(chunk), strict=True):
+                if len(source) > LONGEST or len(target) > LONGEST:
+                    dropped += 1
+                    continue
+                kept += 1
+                if name == "validation":
+                    valid_pairs.append(pair)
+                yield source, target
         if not kept:
             raise TolkaError(
                 f"No {name} pair is left with {LONGEST:,} tokens or fewer on each side. Give shorter ones."
@@ -171,4 +201,4 @@ def encode(
     train = TokenStore.write(encoded(text.training_pairs(), "training"), text.scratch)
     valid = TokenStore.write(encoded(iter(text.valid), "validation"), text.scratch)
     train.vectors = valid.vectors = table[0] if table else None
-    return Stores(train, valid, valid_pairs)
+    return Stores(train, valid, valid_pairs, encoding)

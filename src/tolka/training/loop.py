@@ -17,6 +17,7 @@ from tolka.errors import TolkaError
 from tolka.progress import progress_bar
 from tolka.storage.folder import METRICS, write_bytes
 from tolka.training.checkpoint import Checkpoint
+from tolka.training.copying import Copying
 from tolka.training.data import Stores
 from tolka.training.output import TENSORBOARD, metrics_of
 from tolka.training.recipe import rate_factor
@@ -73,28 +74,40 @@ class Loop:
         if checkpoint.tensors:
             trainer.optimiser.restore(checkpoint.tensors)
         self._loss, self._skipped = float("nan"), 0
+        share = self.plan.optimisation.copying
+        self._copying = Copying(stores.train, stores.encoding, share, trainer.seed) if share else None
+        self._begin_epoch()
+        self.at.batch = min(self.at.batch, len(self._batches) - 1)  # format 1 does not say how its epochs were cut
+
+    def _begin_epoch(self) -> None:
+        self._store = self._copying.epoch(self.at.epoch) if self._copying else self.stores.train
+        self._batches = self.trainer.batches(self._store, self.at.epoch)
+
+    def _update(self) -> int:
+        """Learn from the next batch, and give its count of target tokens."""
+        at, learning, pairs = self.at, self.plan.optimisation, self._batches[self.at.batch]
+        truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
+        rate = learning.learning_rate * rate_factor(at.step, at.progress)
+        self.trainer.update(self._store, pairs, at.step, rate, truth)
+        tokens = int(self._store.lengths[pairs, 1].sum())
+        at.step, at.batch = at.step + 1, at.batch + 1
+        if at.batch == len(self._batches):
+            at.epoch, at.batch = at.epoch + 1, 0
+            self._begin_epoch()
+        return tokens
 
     def run(self, deadline: float | None) -> None:
         """Train until a limit is reached, or `deadline`, or a signal, which leaves the progress below 1."""
-        at, trainer, learning = self.at, self.trainer, self.plan.optimisation
+        at, trainer, unread = self.at, self.trainer, 0
         began, began_at, spent_before = time.monotonic(), at.progress, at.training_seconds
-        batches, unread = trainer.batches(self.stores.train, at.epoch), 0
-        at.batch = min(at.batch, len(batches) - 1)  # format 1 does not say how its epochs were cut
         next_save = began + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
         with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
             task = bar.add_task("", total=1, figures="")
             while at.progress < 1:
-                truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
-                rate = learning.learning_rate * rate_factor(at.step, at.progress)
-                trainer.update(self.stores.train, batches[at.batch], at.step, rate, truth)
-                unread += int(self.stores.train.lengths[batches[at.batch], 1].sum())
-                at.step, at.batch = at.step + 1, at.batch + 1
-                if at.batch == len(batches):
-                    at.epoch, at.batch, batches = at.epoch + 1, 0, trainer.batches(self.stores.train, at.epoch + 1)
-
+                unread += self._update()
                 now, before = time.monotonic(), at.progress
                 by_time = began_at + (1 - began_at) * (now - began) / max(deadline - began, 1e-9) if deadline else 0
-                by_epochs = (at.epoch + at.batch / len(batches)) / self.plan.epochs if self.plan.epochs else 0
+                by_epochs = (at.epoch + at.batch / len(self._batches)) / self.plan.epochs if self.plan.epochs else 0
                 by_steps = at.step / self.plan.steps if self.plan.steps else 0
                 at.progress, stops = trainer.team.highest(min(max(by_time, by_epochs, by_steps), 1.0), asked.is_set())
                 validates = int(at.progress * VALIDATIONS) > int(before * VALIDATIONS)

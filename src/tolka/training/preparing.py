@@ -22,7 +22,7 @@ from tolka.storage.locating import open_model
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
 from tolka.training.checkpoint import Checkpoint
-from tolka.training.data import Data, Languages, Stores, Text, encode
+from tolka.training.data import Data, Encoding, Languages, Stores, Text, encode
 from tolka.training.distributed import Team
 from tolka.training.features import Features
 from tolka.training.output import find_run, place_for_new_run
@@ -66,12 +66,13 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
     features = _features(text, settings, known.vocabulary if known else None, device, cores)
     vocabulary = known.vocabulary if known else team.from_leader(lambda: _learn(text, cutting, features))
     table = features.table(vocabulary.vectors) if features and vocabulary.vectors else None
-    stores = encode(text, vocabulary, prefix, cores, table)
+    stores = encode(text, Encoding(vocabulary, prefix, (), cores), table)
 
     def begin() -> Checkpoint:
         speed = partial(_speed, request, device, cores, team)
-        corpus = recipe.Extent(int(stores.train.lengths.sum(0).max()), len(vocabulary.target.pieces), text.medium)
-        plan = recipe.make_plan(settings, cutting, corpus, speed, start.network if start else None)
+        tokens = int(stores.train.lengths.sum(0).max())
+        corpus = recipe.Extent(tokens, len(vocabulary.target.pieces), text.medium, safeguards)
+        plan = recipe.make_plan(settings, cutting, corpus, speed, start)
         return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary)
 
     if found:
@@ -109,8 +110,9 @@ def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None
         raise TolkaError(f"The --init model reads {start.vocabulary.medium}, and the corpus has {text.medium}.")
     if "encoder" in settings.given() and text.medium != "pictures":
         raise TolkaError(f"--encoder is for pictures, and the corpus has {text.medium}. Leave it out.")
-    if settings.safeguards and text.medium != "text":
-        raise TolkaError(f"--safeguards work on text, and the corpus has {text.medium}. Leave it out.")
+    for name in "safeguards", "copying":
+        if getattr(settings, name) and text.medium != "text":
+            raise TolkaError(f"--{name} is for text, and the corpus has {text.medium}. Leave it out.")
 
 
 def _safeguards(settings: TrainSettings, text: Text, start: LoadedModel | None) -> bool:

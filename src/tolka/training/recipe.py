@@ -12,10 +12,11 @@ import torch
 
 from tolka.corpus.media import Medium
 from tolka.errors import TolkaError
-from tolka.models.base import Network, Sizes
+from tolka.models.base import Sizes
 from tolka.models.layers.linear import Linear, product
 from tolka.models.presets import PARTS, build, design_for, preset
 from tolka.settings import Design, Optimisation, Settings, TrainSettings
+from tolka.storage.loaded import LoadedModel
 
 BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, since the vocabulary comes later
 LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
@@ -35,6 +36,7 @@ LADDER = [
 TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
 CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
+COPYING, COPYING_FROM = 0.25, 1_500_000  # a run of fewer tokens would pay for the lesson and not learn it
 
 
 class Cutting(Settings):
@@ -51,6 +53,7 @@ class Extent(NamedTuple):
     tokens: int  # on its longer side
     pieces: int  # in the target's vocabulary
     medium: Medium = "text"
+    translates: bool = False
 
 
 class Plan(Cutting):
@@ -66,12 +69,16 @@ class Plan(Cutting):
     def describe(self) -> str:
         design, learning = self.design, self.optimisation
         limits = [f"{value:,g} {unit}" for unit in ("minutes", "epochs", "steps") if (value := getattr(self, unit))]
-        return (
-            f"Training for {' or '.join(limits)}{', whichever is shorter' * (len(limits) > 1)}: "
-            f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}, "
-            f"dropout {design.dropout:g}{' with a consistency loss' * bool(learning.consistency)}, "
-            f"batches of {learning.batch_tokens:,} tokens, rate {learning.learning_rate:.2g}"
-        )
+        parts = [
+            f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}",
+            f"dropout {design.dropout:g}{' with a consistency loss' if learning.consistency else ''}",
+            f"batches of {learning.batch_tokens:,} tokens",
+            f"rate {learning.learning_rate:.2g}",
+        ]
+        if learning.copying:
+            parts.append(f"up to {learning.copying:.0%} of pairs rewritten to teach copying")
+        budget = " or ".join(limits) + (", whichever is shorter" if len(limits) > 1 else "")
+        return f"Training for {budget}: {', '.join(parts)}"
 
 
 def check(settings: TrainSettings, fine_tunes: bool) -> None:
@@ -91,6 +98,8 @@ def check(settings: TrainSettings, fine_tunes: bool) -> None:
     design_for(settings.arch, chosen)
     if settings.target_vocabulary and chosen.get("tokens") != "word":
         raise TolkaError("--target-vocabulary needs --tokens word, since the other vocabularies are joint.")
+    if settings.copying and chosen.get("tokens") == "word":
+        raise TolkaError("A vocabulary of words cannot spell the names that --copying makes. Give --tokens subword.")
     if settings.vocabulary and chosen.get("tokens") == "char":
         raise TolkaError("--tokens char takes every character, so --vocabulary cannot be set.")
 
@@ -131,7 +140,7 @@ def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -
 
 
 def make_plan(
-    settings: TrainSettings, cutting: Cutting, extent: Extent, speed: Callable[[], float], start: Network | None
+    settings: TrainSettings, cutting: Cutting, extent: Extent, speed: Callable[[], float], start: LoadedModel | None
 ) -> Plan:
     """`speed` measures, so it is called only if time decides something. `start` is a model to fine-tune."""
     given, speed = _stated(settings), functools.cache(speed)
@@ -143,7 +152,7 @@ def make_plan(
         return 60 * minutes * speed() / (6 * sum(_multiplications(design, extent.pieces)))
 
     def design_of(parts: dict[str, Any]) -> Design:
-        return start.design if start else design_for(settings.arch, chosen | parts | given)
+        return start.description.design if start else design_for(settings.arch, chosen | parts | given)
 
     budget = {limit: given[limit] for limit in ("minutes", "epochs", "steps") if limit in given}
     if not budget:
@@ -191,7 +200,7 @@ def make_plan(
     design = design_of({})
     if start:  # small steps, in proportion to weights whose scale differs tenfold between families of model
         scale = statistics.median(
-            layer.weight.detach().std().item() for layer in start.modules() if isinstance(layer, Linear)
+            layer.weight.detach().std().item() for layer in start.network.modules() if isinstance(layer, Linear)
         )
         chosen |= {
             "optimiser": "adamw",
@@ -200,6 +209,8 @@ def make_plan(
             "label_smoothing": 0.1,
         }
         design = design.model_copy(update={"dropout": given.get("dropout", design.dropout)})
+    if extent.translates and tokens >= COPYING_FROM and _learns_to_copy(settings, cutting, start):
+        chosen["copying"] = COPYING
     chosen |= given
     optimisation = Optimisation(**{name: chosen[name] for name in Optimisation.model_fields if name in chosen})
     return Plan(
@@ -209,6 +220,13 @@ def make_plan(
         validation_tokens=max(round(tokens / 200), 4000),
         **budget,
     )
+
+
+def _learns_to_copy(settings: TrainSettings, cutting: Cutting, start: LoadedModel | None) -> bool:
+    """The published systems are trained as published, and a large model from elsewhere copies already."""
+    if start:
+        return bool(start.description.training.get("copying"))
+    return settings.arch == "transformer" and settings.size == "auto" and cutting.tokens != "word"
 
 
 def rate_factor(step: int, progress: float) -> float:

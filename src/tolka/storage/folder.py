@@ -17,7 +17,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import safetensors
 from pydantic import BaseModel, ValidationError
@@ -25,7 +25,10 @@ from pydantic import BaseModel, ValidationError
 from tolka.errors import TolkaError
 from tolka.files import replacing
 from tolka.settings import first_problem
-from tolka.storage.loaded import FORMAT, Description, LoadedModel
+from tolka.storage.description import FORMAT, Description
+from tolka.storage.loaded import LoadedModel
+from tolka.storage.weights import StoredWeights, tensors_in
+from tolka.text.cutters import cutting_of
 from tolka.text.vectors import VectorSpace
 from tolka.text.vocabulary import Lexicon, Vocabulary
 
@@ -33,10 +36,16 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 log = logging.getLogger(__name__)
+Weight = TypeVar("Weight")
 DESCRIPTION, WEIGHTS, VOCABULARY, METRICS = "tolka.json", "model.safetensors", "vocabulary.json", "metrics.jsonl"
 CHECKPOINT = "checkpoint.safetensors"  # there for as long as the run that makes the model is unfinished
 INCOMING = "incoming"
-CUTTERS = {"source": "source.spm", "target": "target.spm"}
+CUTTERS = {
+    ("source", "sentencepiece"): "source.spm",
+    ("target", "sentencepiece"): "target.spm",
+    ("source", "tokenizers"): "source.tokenizer.json",
+    ("target", "tokenizers"): "target.tokenizer.json",
+}
 MODEL_FILES = (WEIGHTS, VOCABULARY, *CUTTERS.values(), METRICS, DESCRIPTION)
 # Parts of the networks that have another name in the file.
 STORED_NAMES = {
@@ -55,7 +64,9 @@ class _Versioned(BaseModel):
 
 class _Side(BaseModel):
     sentencepiece: bool
+    tokenizers: bool = False
     pieces: list[str]
+    tags: frozenset[str] = frozenset()
 
 
 class _Listing(BaseModel):
@@ -65,7 +76,7 @@ class _Listing(BaseModel):
     vectors: VectorSpace | None = None
 
 
-def _renamed(weights: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
+def _renamed(weights: Mapping[str, Weight], names: Mapping[str, str]) -> dict[str, Weight]:
     part = re.compile(rf"\b({'|'.join(map(re.escape, names))})\b")
     return {part.sub(lambda found: names[found[0]], name): weight for name, weight in weights.items()}
 
@@ -100,8 +111,14 @@ def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for side, lexicon in ("source", vocabulary.source), ("target", vocabulary.target):
         if side == "source" or lexicon != vocabulary.source:
-            listing[side] = {"sentencepiece": bool(lexicon.model), "pieces": lexicon.pieces}
-            files |= {CUTTERS[side]: lexicon.model} if lexicon.model else {}
+            cutting = cutting_of(lexicon.model)
+            listing[side] = {
+                "sentencepiece": cutting == "sentencepiece",
+                "tokenizers": cutting == "tokenizers",
+                "pieces": lexicon.pieces,
+                "tags": sorted(lexicon.tags),
+            }
+            files |= {CUTTERS[side, cutting]: lexicon.model} if lexicon.model else {}
     if vocabulary.vectors:
         listing["vectors"] = vocabulary.vectors.model_dump()
     return files | {VOCABULARY: json.dumps(listing, ensure_ascii=False).encode()}
@@ -111,10 +128,12 @@ def vocabulary_from(read: Callable[[str], bytes], folder: Path) -> Vocabulary:
     with reading(folder / VOCABULARY):
         listing = _Listing.model_validate_json(read(VOCABULARY))
     lexicons = []
-    for name, side in (CUTTERS["source"], listing.source), (CUTTERS["target"], listing.target):
+    for name, side in ("source", listing.source), ("target", listing.target):
         if side:
-            with reading(folder / (name if side.sentencepiece else VOCABULARY), also=RuntimeError):
-                lexicons.append(Lexicon(side.pieces, read(name) if side.sentencepiece else None))
+            cutting = "sentencepiece" if side.sentencepiece else "tokenizers" if side.tokenizers else "words"
+            cutter = CUTTERS.get((name, cutting))
+            with reading(folder / (cutter or VOCABULARY)):
+                lexicons.append(Lexicon(side.pieces, read(cutter) if cutter else None, side.tags))
     return Vocabulary(lexicons[0], lexicons[-1], listing.start, listing.vectors)
 
 
@@ -200,17 +219,7 @@ def load(folder: Path) -> LoadedModel:
         check_format(stated := path.read_bytes(), path)
         description = Description.model_validate_json(stated)
     vocabulary = vocabulary_from(lambda name: located(folder, name).read_bytes(), folder)
-    with reading(located(folder, WEIGHTS)) as path:
-        return LoadedModel(description, vocabulary, functools.partial(_read_weights, path, _version(path)), [path])
-
-
-def _version(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-def _read_weights(path: Path, version: tuple[int, int]) -> Mapping[str, Tensor]:
-    with reading(path):
-        if _version(path) != version:  # they would be read with the old model's vocabulary
-            raise TolkaError(f"{path} has been replaced since the model was opened. Open it again.")
-        return _renamed(read_tensors(path)[0], {stored: name for name, stored in STORED_NAMES.items()})
+    path = located(folder, WEIGHTS)
+    stored = _renamed(tensors_in(path), {stored: name for name, stored in STORED_NAMES.items()})
+    stacks = {name: [tensor] for name, tensor in stored.items()}
+    return LoadedModel(description, vocabulary, functools.partial(StoredWeights, stacks), [path])

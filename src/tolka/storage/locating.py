@@ -28,7 +28,7 @@ def open_model(model: str | PathLike[str]) -> LoadedModel:
 
 
 def _load(path: Path, name: str) -> LoadedModel:
-    if (path / folder.DESCRIPTION).is_file():
+    if folder.holds_model(path):
         return folder.load(path)
     if (path / CONFIG).is_file():
         # A folder's own name is all that is passed on, in tuned models and their cards.

@@ -28,6 +28,7 @@ class Stored(NamedTuple):
     path: Path
     name: str
     shape: tuple[int, ...]
+    version: tuple[int, int]  # of the file
 
     def flattened(self) -> Stored:
         return self._replace(shape=(math.prod(self.shape),))
@@ -39,12 +40,20 @@ def damaged(place: Path | str, reason: str) -> TolkaError:
 
 def tensors_in(path: Path) -> dict[str, Stored]:
     """The contents of a safetensors file or of a PyTorch pickle. Only a pickle needs PyTorch, and only once."""
+    version = _version(path)
+    if path.suffix == ".bin":
+        index = _pickle_index(path)
+    else:
+        with _opened(path, "numpy") as file:
+            index = {name: (name, file.get_slice(name).get_shape()) for name in file.offset_keys()}
+    return {name: Stored(path, first, tuple(shape), version) for name, (first, shape) in index.items()}
+
+
+def _version(path: Path) -> tuple[int, int]:
     if not path.is_file():
         raise TolkaError(f"{path} is missing. Copy the whole model folder again.")
-    if path.suffix == ".bin":
-        return {name: Stored(path, first, tuple(shape)) for name, (first, shape) in _pickle_index(path).items()}
-    with _opened(path, "numpy") as file:
-        return {name: Stored(path, name, tuple(file.get_slice(name).get_shape())) for name in file.offset_keys()}
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 @contextlib.contextmanager
@@ -122,6 +131,8 @@ class StoredWeights(Mapping[str, "Tensor"]):
         return weight
 
     def _copy(self, stored: Stored, rows: slice, out: Tensor) -> None:
+        if _version(stored.path) != stored.version:  # its weights would be read with the old model's vocabulary
+            raise TolkaError(f"{stored.path} has been replaced since the model was opened. Open it again.")
         if stored.path.suffix != ".bin":
             with _opened(stored.path, "pt") as file:
                 is_flattened = len(stored.shape) == 1

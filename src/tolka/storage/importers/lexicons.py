@@ -46,8 +46,7 @@ def listing_in(checkpoint: Checkpoint, sentencepiece: str, fairseq: bool = False
         raise TolkaError(
             f"{checkpoint.folder} has no {sentencepiece} or {TOKENIZER}. Copy the whole model folder again."
         )
-    with reading(own):
-        pieces = pieces_of(own.read_bytes())
+    pieces = remembered("pieces", [own], lambda: _pieces_in(own))
     if fairseq:
         pieces = FAIRSEQ_FIRST + pieces[3:]
     return _followed(pieces, [*tags, *_special_tokens(checkpoint)], own)
@@ -74,10 +73,8 @@ def byte_listing(checkpoint: Checkpoint) -> Listing:
     if (folder / TOKENIZER).exists():
         return _tokenizer_listing(folder / TOKENIZER, None)
     pieces = _numbered(folder / NUMBERING)
-    try:
+    with reading(folder / MERGES, also=Exception):  # the library raises no class of its own
         tokenizer = tokenizers.ByteLevelBPETokenizer(str(folder / NUMBERING), str(folder / MERGES), trim_offsets=True)
-    except Exception as error:  # the library raises no class of its own
-        raise damaged(folder / MERGES, str(error)) from None
     return Listing(pieces, ["<mask>"], folder / MERGES, tokenizer.to_str().encode())
 
 
@@ -91,12 +88,16 @@ def _tokenizer_listing(whole: Path, sentencepiece: Path | None) -> Listing:
             tags = [token["content"] for token in added if token["special"]]
         if not sentencepiece:
             return pieces, tags, False
-        with reading(sentencepiece):
-            own = set(pieces_of(sentencepiece.read_bytes()))
+        own = set(_pieces_in(sentencepiece))
         return pieces, tags, own.difference(tags, FAIRSEQ_FIRST) == set(pieces).difference(tags, FAIRSEQ_FIRST, [""])
 
     pieces, tags, agrees = remembered("tokenizers", list(filter(None, [whole, sentencepiece])), work_out)
     return Listing(pieces, tags, sentencepiece if sentencepiece and agrees else whole)
+
+
+def _pieces_in(sentencepiece: Path) -> list[str]:
+    with reading(sentencepiece):
+        return pieces_of(sentencepiece.read_bytes())
 
 
 def _numbered(path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 import os
 import random
@@ -11,6 +12,8 @@ import zipfile
 import openpyxl
 import pytest
 
+from tolka.corpus.cleaning import Cleaner
+from tolka.corpus.files import Layout
 from tolka.corpus.reading import RaggedRow, open_corpus
 from tolka.errors import TolkaError
 
@@ -80,10 +83,10 @@ def po(entries, header="Language: de"):
 
 @pytest.fixture
 def opened(tmp_path):
-    def open_files(files, *languages):
+    def open_files(files, *languages, **layout):
         for name, content in files.items():
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return open_corpus([tmp_path / name for name in files], *languages)
+        return open_corpus([tmp_path / name for name in files], *languages, layout=Layout(**layout))
 
     return open_files
 
@@ -216,6 +219,112 @@ def test_po_plurals_follow_the_catalogues_own_rule(opened):
     )
     corpus = opened({"app.pt_BR.po": po(entries, "Plural-Forms: nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;")})
     assert (texts(corpus), corpus.target_language) == ([("a day", "one"), ("days", "many"), ("Open", "")], "pt")
+
+
+@pytest.mark.parametrize("charset", ["ISO-8859-2", "windows-1250", "UTF-8"])
+def test_po_in_the_encoding_that_it_declares(opened, charset):
+    content = po('msgid "Yellow\fhorse"\nmsgstr "Žluťoučký kůň"\n', "Language: cs").replace("UTF-8", charset)
+    assert texts(opened({"a.po": content.encode(charset)})) == [("Yellow horse", "Žluťoučký kůň")]
+
+
+def test_xliff_gives_no_pair_that_nobody_made_for_its_source(opened):
+    unit = "<trans-unit {}><source>Dog</source><target {}>Katze</target></trans-unit>".format
+    fuzzy = 'state-qualifier="fuzzy-match" state="{}"'.format
+    units = [
+        unit("", fuzzy("needs-review-translation")),
+        unit("", fuzzy("final")),
+        unit('approved="yes"', fuzzy("new")),
+    ]
+    excluded = f'<group translate="no"><group>{unit("", "")}</group></group>'
+    assert [pair.target for pair in opened({"a.xlf": xliff("".join(units) + excluded)})] == ["", "Katze", "Katze"]
+    segment = "<segment {}><source>Dog</source><target>{}</target></segment>".format
+    segments = segment('state="initial"', "Katze") + segment("", "Dog") + segment("", "Hund")
+    assert [pair.target for pair in opened({"a.xlf": xliff2(segments)})] == ["", "", "Hund"]
+
+
+def test_trados_keeps_its_own_states(opened):
+    marks = "".join(f'<mrk mtype="seg" mid="{number}">{{0}}</mrk>' for number in (1, 2)).format
+    states = (
+        '<seg id="1" conf="Draft" origin="tm" percent="82"/><seg id="2" conf="Translated" origin="tm" percent="82"/>'
+    )
+    unit = (
+        f"<trans-unit><source/><seg-source>{marks('Dog')}</seg-source><target>{marks('Hund')}</target>"
+        f'<seg-defs xmlns="http://sdl.com/FileTypes/SdlXliff/1.0">{states}</seg-defs></trans-unit>'
+    )
+    assert texts(opened({"a.sdlxliff": xliff(unit)})) == [("Dog", ""), ("Dog", "Hund")]
+
+
+def test_the_first_record_tells_the_direction_even_where_it_is_blank_or_turned(opened):
+    lines = json_lines([{"en": None, "de": "Ja"}]) + "\n" + json_lines([{"de": "Nein", "en": "No"}])
+    assert texts(opened({"a.jsonl": lines})) == [("", "Ja"), ("", ""), ("No", "Nein")]
+    memory = tmx([{"de": "Ja", "fr": "Oui"}]).replace("<tu>", '<tu srclang="FR">')
+    assert texts(opened({"a.tmx": memory})) == [("Oui", "Ja")]
+
+
+@pytest.mark.parametrize(
+    ("root", "concept", "section", "term", "note"),
+    [
+        ("martif", "termEntry", "langSet", "tig", '<termNote type="administrativeStatus">{}Term-admn-sts</termNote>'),
+        ("tbx", "conceptEntry", "langSec", "termSec", "<administrativeStatus>{}Term-admn-sts</administrativeStatus>"),
+    ],
+)
+def test_tbx_pairs_each_term_with_each_usable_translation(opened, root, concept, section, term, note):
+    def entry(**languages):
+        sections = (
+            f'<{section} xml:lang="{language}">'
+            + "".join(f"<{term}><term>{text}</term>{note.format(status)}</{term}>" for text, status in terms.items())
+            + f"</{section}>"
+            for language, terms in languages.items()
+        )
+        return f"<{concept}>{''.join(sections)}</{concept}>"
+
+    german = {"Akte": "admitted", "File": "deprecated", "Datei": "preferred"}
+    body = entry(de=german, en={"file": "admitted", "data file": "admitted"}) + entry(en={"alone": "admitted"})
+    corpus = opened({"a.tbx": f'<{root} xml:lang="en"><text><body>{body}</body></text></{root}>'})
+    assert texts(corpus) == [*itertools.product(["file", "data file"], ["Datei", "Akte"]), ("", "")]
+
+
+def test_unicode_forms_and_control_characters_make_no_second_sentence(opened):
+    corpus = opened({"a.tsv": "caf\u00e9\tgr\u00fcn\ncafe\u0301\0\tgru\u0308n\n"})
+    assert texts(corpus) == [("caf\u00e9", "gr\u00fcn")] * 2
+    with pytest.raises(TolkaError, match="2 also in the validation set"):
+        list(Cleaner(held_out=["cafe\u0301"]).clean(corpus))
+
+
+@pytest.mark.parametrize("first", [("no", "ne"), ("it", "to"), ("so", "tak")])
+def test_a_word_list_may_open_with_words_that_look_like_languages(opened, first):
+    rows = [first, ("yes", "ano"), ("log in", "přihlásit")]
+    assert texts(opened({"a.csv": quoted(rows)}, "en", "cs")) == rows
+    with pytest.raises(TolkaError, match=r'no language or column "cs".*--header 0'):
+        opened({"a.csv": quoted([("en", "de"), *rows])}, "en", "cs")
+
+
+def test_guesses_are_reported_and_can_be_overridden(opened):
+    files = {"a.csv": "My list\n\nby me\nen;de\nYes, please;Ja, bitte\n"}
+    assert (
+        opened(files)
+        .describe()[1]
+        .endswith(
+            "a.csv: semicolon between cells, header on line 4, and 2 rows of text above it left out (from line 1)"
+        )
+    )
+    assert texts(opened(files, header=0))[3] == ("en", "de")
+    assert texts(opened({"a.csv": "One, two;Eins\nA, b;B\n"}, separator="comma"))[0] == ("One", "two;Eins")
+    assert texts(opened({"a.en": "Frage::Antwort\nOne::Eins\n"}, separator="::", header=1)) == [("One", "Eins")]
+    assert texts(opened({"a.tsv": "Door\tTür\n".encode("mac-roman")}, encoding="mac-roman")) == [("Door", "Tür")]
+    for mistake in ({"header": 2}, {"header": -1}, {"separator": '"'}, {"encoding": "none"}):
+        with pytest.raises(TolkaError, match=f"--{next(iter(mistake))}"):
+            opened(files, **mistake)
+    with pytest.raises(TolkaError, match="Leave them out"):
+        opened({"a.tmx": TMX}, header=1)
+
+
+def test_a_workbook_is_loaded_once_and_names_the_sheets_left_out(opened, monkeypatch):
+    load, loads = openpyxl.load_workbook, []
+    monkeypatch.setattr(openpyxl, "load_workbook", lambda *a, **k: loads.append(1) or load(*a, **k))
+    corpus = opened({"a.xlsx": workbook(*[[("en", "de"), *PAIRS]] * 4, [("Notes", "to self")])})
+    assert (texts(corpus), len(loads)) == (PAIRS * 4, 1)
+    assert corpus.describe()[-1].endswith("a second column: Sheet5")
 
 
 def test_pronouncing_dictionary(opened):

@@ -22,6 +22,24 @@ def test_awkward_inputs_give_the_same_pairs(cli, shared, names):
     assert ("lines 2, 5" in err) == names.startswith("blanks")
 
 
+@pytest.mark.parametrize(
+    ("name", "pairs", "dropped"),
+    [
+        ("null-first.jsonl", ["The street is wide.\tDie Straße ist breit."], "1 with a blank side"),
+        ("latin1.po", ["The door\tDie Tür"], ""),
+        ("fuzzy.xlf", ["Good morning.\tGuten Morgen."], ""),
+        ("initial.xlf", ["Good morning.\tGuten Morgen.", "Line one line two\tZeile eins Zeile zwei"], ""),
+        ("unitsrc.tmx", ["The car\tDas Auto"], ""),
+        ("two-forms.tsv", ["The café is green.\tDas Café ist grün."], "1 duplicate"),
+        ("zero-byte.tsv", ["Good morning.\tGuten Morgen.", "The shop is shut.\tDer Laden ist zu."], ""),
+    ],
+)
+def test_awkward_corpora(cli, shared, name, pairs, dropped):
+    status, out, err = cli("corpus", shared / "inputs/corpora" / name)
+    assert (status, out.splitlines()) == (0, pairs)
+    assert dropped in err
+
+
 def test_unequal_files_print_nothing(cli, shared):
     status, out, err = cli("corpus", shared / "inputs/separators.en", shared / "inputs/short.de")
     assert (status, out) == (2, "")

@@ -19,7 +19,8 @@ def read_aligned(first: File, second: File) -> Table:
     def rows() -> Iterator[Row]:
         return enumerate(zip(first.lines(), second.lines(), strict=False), 1)
 
-    return Table(f"{first.name} + {second.name}", [_language(first, second), _language(second, first)], rows)
+    labels = [distinct_language(first.basename, second.basename), distinct_language(second.basename, first.basename)]
+    return Table(f"{first.name} + {second.name}", labels, rows)
 
 
 def _count_lines(file: File) -> tuple[int, int]:
@@ -33,9 +34,9 @@ def _count_lines(file: File) -> tuple[int, int]:
     return count, used
 
 
-def _language(file: File, other: File) -> str:
+def distinct_language(name: str, other: str) -> str:
     """The language in the part of a name that sets it apart: news.de-en.en, beside news.de-en.de, is English."""
-    words, shared = name_words(file.basename), name_words(other.basename)
+    words, shared = name_words(name), name_words(other)
     for word in shared:
         if word in words:
             words.remove(word)

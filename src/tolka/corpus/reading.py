@@ -113,6 +113,13 @@ class Corpus:
                 else:
                     yield new(Pair, (tidy(cells[source]), tidy(cells[target]), name, line))
 
+    def languages_as_asked(self, source: str | None, target: str | None) -> tuple[str | None, str | None]:
+        """The languages for a model. An option that names one keeps its region or script; it may also name a column."""
+        return (
+            source if source and language_code(source) else self.source_language,
+            target if target and language_code(target) else self.target_language,
+        )
+
     def describe(self) -> list[str]:
         """For each file, which side was taken for which language, and how its layout was understood."""
         languages = [language_name(code) if code else None for code in (self.source_language, self.target_language)]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from tolka.errors import TolkaError
@@ -24,6 +25,18 @@ class ScoredPair(NamedTuple):
     source: str
     target: str
     score: float | None = None
+
+
+def format_for(output: Path | None, suffixes: Sequence[str]) -> str:
+    """The one of `suffixes` that an output's name asks for. A name that promises no format gets TSV."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix in ("", ".txt", ".tab"):
+        return ".tsv"
+    if suffix not in suffixes:
+        raise TolkaError(
+            f"{output}: this cannot be written as {suffix[1:].upper()}. End its name in {' or '.join(suffixes)}."
+        )
+    return suffix
 
 
 def write_table(stream: IO[bytes], suffix: str, heading: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

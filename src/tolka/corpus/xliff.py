@@ -35,7 +35,10 @@ def state_of(unit: Element, mid: str | None = None) -> State:
         return State.APPROVED
     if mid is not None:
         target = marked_segments(target).get(mid)
-    if state in WAITING_STATES or target is None or not "".join(target.itertext()).strip():
+    if state in WAITING_STATES or not _words(target):
+        return State.WAITING
+    is_initial = not state and unit.tag.endswith("}segment")  # XLIFF 2's default, which many tools never change
+    if is_initial and _words(target) == _words(unit.find("{*}source")):
         return State.WAITING
     if mid is not None and (own := _trados_state(unit, mid)):
         return own
@@ -50,6 +53,10 @@ def marked_segments(element: Element | None) -> dict[str, Element]:
     """The segments that XLIFF 1.2 marks in a <seg-source> or a <target>, by their `mid`."""
     marks = () if element is None else element.iter("{*}mrk")
     return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
+
+
+def _words(element: Element | None) -> str:
+    return "" if element is None else "".join(element.itertext()).strip()
 
 
 def _trados_state(unit: Element, mid: str) -> State | None:

@@ -59,7 +59,7 @@ def test_unequal_files_print_nothing(cli, shared):
         ("formats/trados7-html_test.tmx", (), ("en", "fr"), 11, 11),
         ("formats/omegat-eu-project_save.tmx.gz", (), ("en", "eu"), 2033, 2032),
         ("formats/v12-symfony-validators.eu.xlf", (), ("en", "eu"), 116, 110),
-        ("formats/v20-bolt-messages.fr.xlf", (), ("en", "fr"), 429, 429),
+        ("formats/v20-bolt-messages.fr.xlf", (), ("en", "fr"), 429, 427),  # two targets are unconfirmed copies
         ("formats/humanize.ar.po", (), ("en", "ar"), 89, 88),
     ],
 )

@@ -42,7 +42,7 @@ def language_doubts(sources: Sequence[str], targets: Sequence[str]) -> tuple[np.
     source, target = _Grams(sources), _Grams(targets)
     (odd_source, astray_source), (odd_target, astray_target) = _judge(source, target), _judge(target, source)
     # A rare subject has rare words on both sides.
-    oddest = np.maximum(odd_source, odd_target) - np.minimum(odd_source, odd_target).clip(0) / 2
+    oddest = np.abs(odd_source.clip(0) - odd_target.clip(0))
     foreign = 0.9 * np.maximum(logistic(2 * (oddest - ODD)), np.maximum(astray_source, astray_target) ** 4)
     return np.minimum(astray_source, astray_target), foreign
 

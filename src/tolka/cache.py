@@ -1,6 +1,7 @@
 """The user's cache: files that can always be made again. Its faults cost time, and never a result."""
 
 import contextlib
+import functools
 import hashlib
 import logging
 import os
@@ -29,6 +30,13 @@ def stamp(path: Path) -> tuple[object, ...]:
     """For a key: what changes whenever the file does."""
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@functools.cache
+def code_digest(path: Path) -> str:
+    """For a key: what changes whenever this module or package does."""
+    files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 def use(path: Path) -> bool:

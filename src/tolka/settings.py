@@ -1,5 +1,6 @@
 """Every setting, declared once. These classes drive the command line, the TOML file and a model's description."""
 
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -95,11 +96,20 @@ class TransformerDesign(TransformerShape):
     output_bias: bool = False
     positions: Literal["sinusoids", "fairseq", "learnt"] = "sinusoids"  # fairseq's sinusoids have other wavelengths
     position_offset: Size = 0  # the row of the first token's position
-    max_positions: Count = 4096  # rows in a table of learnt positions
+    max_positions: Count = 4096  # rows in the table of positions
     embedding_norm: bool = False
     distance_buckets: Size = 0  # T5's learnt bias by distance, which takes the place of `positions`
     max_distance: Count = 128
     alignment_layer: int | None = None
+
+    @property
+    def aligns(self) -> bool:
+        return True
+
+    @property
+    def longest(self) -> int:
+        """The most tokens on either side."""
+        return sys.maxsize if self.distance_buckets else self.max_positions - self.position_offset
 
 
 class RecurrentShape(Shape):
@@ -129,6 +139,14 @@ class RecurrentShape(Shape):
 
 class RecurrentDesign(RecurrentShape):
     family: Literal["recurrent"] = "recurrent"
+
+    @property
+    def aligns(self) -> bool:
+        return self.attention != "none"
+
+    @property
+    def longest(self) -> int:
+        return sys.maxsize
 
 
 Design = Annotated[TransformerDesign | RecurrentDesign, Field(discriminator="family")]
@@ -199,7 +217,7 @@ class Machine(Settings):
 
 class Loading(Machine):
     precision: Precision = "auto"
-    """auto is int8 on an x86 processor, bfloat16 on a CUDA GPU and float32 elsewhere."""
+    """auto is int8 on x86 and Arm processors, bfloat16 on a CUDA GPU and float32 elsewhere."""
 
 
 class TrainSettings(RecurrentShape, TransformerShape, Optimisation, Machine, Run):
@@ -227,6 +245,11 @@ class SearchSettings(Settings):
     """For sampling."""
     batch_size: Count | None = None
     """The most sentences searched together; chosen by their length unless given."""
+
+    @property
+    def width(self) -> int:
+        """The most hypotheses for one sentence."""
+        return self.n_best if self.sample else max(self.beam, self.n_best)
 
     @property
     def prunes(self) -> bool:

@@ -7,8 +7,9 @@ import torch
 from tiny import SIZES, tiny_network
 
 from tolka.errors import TolkaError
-from tolka.models.base import Room, Sizes
+from tolka.models.base import Sizes
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 from tolka.models.presets import LAPTOP, build, design_for, preset
 
 SOURCE, TARGET = [7, 21, 9, 40, 13, 0], [SIZES.start, 5, 33, 18]

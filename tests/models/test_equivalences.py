@@ -5,10 +5,10 @@ import pytest
 import torch
 from tiny import SIZES, VARIATIONS, sentences, tiny_network
 
-from tolka.models.base import Room
 from tolka.models.layers.linear import Linear
 from tolka.models.layers.loss import IGNORED, summed_loss
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 
 SOURCES, TARGETS = sentences(5, seed=1, longest=40), sentences(5, seed=2)
 every_model = pytest.mark.parametrize("name", VARIATIONS)
@@ -46,7 +46,7 @@ def test_steps_equal_the_full_pass_and_batched_equals_alone(name, dtype):
         torch.testing.assert_close(
             prediction.log_probabilities(), torch.stack([alone[i][step] for i in order]), atol=1e-4, rtol=0
         )
-        if network.aligns:
+        if network.design.aligns:
             seen = [
                 weights[: len(SOURCES[i])].sum().item() for i, weights in zip(order, prediction.attention, strict=True)
             ]

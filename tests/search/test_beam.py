@@ -1,7 +1,5 @@
 import itertools
 import math
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,11 +8,10 @@ from tiny import VARIATIONS, sentences, tiny_engine, tiny_network
 
 from tolka.errors import TolkaError
 from tolka.models.base import Sizes
-from tolka.models.ensemble import Mixture
-from tolka.models.layers.sequences import Sequences
 from tolka.runtime.engine import Job
-from tolka.search.beam import Alphabet, likeliest, search
+from tolka.search.beam import Alphabet, room_for, search
 from tolka.search.constraints import Demands, Phrase
+from tolka.search.model import Offers
 from tolka.settings import SearchSettings
 
 every_model = pytest.mark.parametrize("name", VARIATIONS)
@@ -27,35 +24,23 @@ WORKED = {
 WORDS = ["</s>", "<s>", "rest", *sorted({word for row in WORKED.values() for word in row})]
 
 
-@dataclass
 class Table:
-    """A model that looks the next word up by the last one; a banned word holds the rest of the probability."""
+    """A model that looks the next word up by the last one."""
 
-    aligns, device = False, torch.device("cpu")
-
-    def start(self, source, room):
+    def step(self, parents, tokens):
+        self.rows = np.array([[WORKED[WORDS[token]].get(word, -math.inf) for word in WORDS] for token in tokens])
+        self.attention = np.empty((len(tokens), 0))
         return self
 
-    def select(self, rows):
-        return self
-
-    def step(self, tokens, state):
-        rows = torch.tensor([[WORKED[WORDS[token]].get(word, -math.inf) for word in WORDS] for token in tokens])
-        rows[:, 2] = (1 - rows.exp().sum(1)).log()
-        return Mixture(rows, None)
+    def best(self, count, banned):
+        tokens = np.argsort(-self.rows)[:, :count]
+        return Offers(np.take_along_axis(self.rows, tokens, 1), tokens, self.attention)
 
 
 def test_the_worked_beam():
-    alphabet, trace = Alphabet(1, 0, torch.tensor([word == "rest" for word in WORDS])), []
-    search(
-        Table(),
-        Sequences.of([[0]]),
-        [2],
-        alphabet,
-        SearchSettings(beam=3),
-        partial(likeliest, may_loop=np.ones(1, bool)),
-        trace=trace,
-    )
+    alphabet, trace = Alphabet(1, 0, np.array([word == "rest" for word in WORDS])), []
+    asked, settings = [Job([0], 2)], SearchSettings(beam=3)
+    search(Table(), asked, room_for(asked, settings, False), alphabet, settings, trace=trace)
     kept = {
         " ".join(WORDS[token] for token in [*each.prefix, each.token]): each.total for each in trace[1] if each.kept
     }
@@ -68,6 +53,7 @@ def ready_to_end(name, size=64, seed=0):
     network.output.weight.data *= 3
     if network.output.bias is None:
         network.output.bias = torch.nn.Parameter(torch.zeros(size))
+        network.design = network.design.model_copy(update={"output_bias": True})
     network.output.bias.data[0] = 3 if size > 8 else 0
     return network
 
@@ -112,7 +98,7 @@ def test_an_ensemble_of_different_architectures_averages_probabilities():
     each = [tiny_engine(ready_to_end(name), precision="float32").score([([5, 0], [7])])[0] for name in names]
     ensemble = tiny_engine(*map(ready_to_end, names), precision="float32")
     assert ensemble.score([([5, 0], [7])])[0] == pytest.approx(np.log(np.exp(each).mean()), abs=1e-4)
-    ((best,),) = ensemble.search(jobs(1), SearchSettings())
+    ((best, *_),) = ensemble.search(jobs(1), SearchSettings())
     assert sum(best.log_probabilities) == pytest.approx(ensemble.score([(jobs(1)[0].source, best.tokens)])[0], abs=1e-3)
 
 
@@ -149,7 +135,7 @@ def test_greedy_takes_the_likeliest_token_and_sampling_follows_the_probabilities
 
 def test_the_coverage_penalty_leaves_out_padding():
     engine = tiny_engine(ready_to_end("gnmt"), precision="float32")
-    for job, (best,) in zip(
+    for job, (best, *_) in zip(
         jobs(), engine.search(jobs(), SearchSettings(coverage=0.2, length_penalty="gnmt", alpha=0.6)), strict=True
     ):
         assert best.attention.shape == (len(best.tokens), len(job.source))
@@ -170,3 +156,34 @@ def test_demanded_phrases_always_appear(name, beam):
     for best, *_ in tiny_engine(ready_to_end(name)).search(demanding, SearchSettings(beam=beam), align=True):
         text = bytes(best.tokens)
         assert best.ended and bytes([9, 10, 11]) in text and text.count(bytes([9, 12])) >= 2
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+@pytest.mark.parametrize("settings", [{}, {"sample": True, "n_best": 3}])
+def test_an_opening_is_read_and_a_prefix_is_kept(precision, settings):
+    engine = tiny_engine(ready_to_end("transformer"), precision=precision)
+    asked = [
+        job._replace(opening=[7, 8][: index % 3], prefix=[9, 9, 5][: index % 4]) for index, job in enumerate(jobs(9))
+    ]
+    for job, found in zip(asked, engine.search(asked, SearchSettings(**settings)), strict=True):
+        for each in found:
+            assert each.tokens[: len(job.prefix)] == job.prefix
+            (forced,) = engine.score([(job.source, each.tokens)], job.opening)
+            assert sum(each.log_probabilities) == pytest.approx(forced, rel=0.01 if precision == "int8" else 1e-4)
+
+
+def test_a_guide_wins_where_the_model_hesitates_and_leaves_the_probabilities_true():
+    engine = tiny_engine(ready_to_end("transformer"), precision="float32")
+    thirds = [found[2].tokens for found in engine.search(jobs(), SearchSettings(n_best=3))]
+    asked = [job._replace(guide=guide) for job, guide in zip(jobs(), thirds, strict=True)]
+    guided = [best for best, *_ in engine.search(asked, SearchSettings())]
+    assert sum(best.tokens == guide for best, guide in zip(guided, thirds, strict=True)) >= 5
+    forced = engine.score([(job.source, best.tokens) for job, best in zip(asked, guided, strict=True)])
+    assert [sum(best.log_probabilities) for best in guided] == pytest.approx(forced, abs=1e-3)
+
+
+def test_a_trace_does_not_change_the_search():
+    engine = tiny_engine(ready_to_end("transformer"))
+    for job in jobs():
+        traced, plain = (engine.search([job], SearchSettings(), trace=trace)[0] for trace in ([], None))
+        assert traced == plain

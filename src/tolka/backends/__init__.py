@@ -1,1 +1,1 @@
-"""The tuned forms of the operations, one folder for each kind of hardware."""
+"""The tuned forms of the operations, one folder for each kind of hardware. `dispatch` is the only way in."""

@@ -1,16 +1,21 @@
-"""What the search and the training loop know of a model."""
+"""What the runtime and the training loop know of a network."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from tolka.backends.cpu.best import Best
+from tolka.backends.nested import map_leaves
 from tolka.models.layers.linear import Linear
+from tolka.models.layers.loss import best_tokens, log_probabilities
 from tolka.models.layers.norm import Norm
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 from tolka.settings import Design
+
+Own = TypeVar("Own")
+Shared = TypeVar("Shared")
 
 
 class Sizes(NamedTuple):
@@ -23,79 +28,66 @@ class Sizes(NamedTuple):
     vector: int = 0  # the numbers in each source vector, if the sources are not text
 
 
-class Room(NamedTuple):
-    """What a search will ask of a state."""
-
-    rows: int  # the most hypotheses at one time
-    steps: int
-    align: bool = False
-
-
 @dataclass
-class State:
-    """A decoder's memory of its hypotheses. It never lives on a module, so one model serves many threads."""
+class State(Generic[Own, Shared]):
+    """A decoder's memory of its hypotheses. It never lives on a module, so one network serves many threads."""
 
     source: Sequences
     sentence: Tensor  # [R] the source sentence of each hypothesis
-    own: dict[str, Tensor]  # [R, ...] each
-    shared: dict[str, Tensor]  # never reordered
+    own: Own  # a tuple of tensors [R, ...], at any depth
+    shared: Shared  # likewise, but never reordered
     align: bool = False
 
     def select(self, rows: Tensor) -> Self:
         """The state of these hypotheses, in this order; a row may be repeated."""
-        own = {name: values.index_select(0, rows) for name, values in self.own.items()}
+        own = map_leaves(lambda values: values.index_select(0, rows), self.own)
         return replace(self, sentence=self.sentence.index_select(0, rows), own=own)
 
 
-class Prediction(Protocol):
-    """The next token of each hypothesis."""
-
-    @property
-    def attention(self) -> Tensor | None:
-        """[R, L] over the source, if the room asked for it and the model has any."""
-
-    def best(self, count: int, banned: Tensor) -> Best: ...
-
-    def log_probabilities(self) -> Tensor:
-        """[R, V]"""
+class Best(NamedTuple):
+    log_probabilities: Tensor  # [R, count], best first
+    tokens: Tensor  # [R, count]
+    of_wanted: Tensor  # the log-probabilities of the tokens [R, any] that were asked for
 
 
-class Model(Protocol):
-    """All that the search knows. The state is the model's own affair, but for its `select(rows)`."""
+class Readout(NamedTuple):
+    """A step whose output layer is yet to run, since the best few tokens cost less than all of them."""
 
-    @property
-    def aligns(self) -> bool: ...
-
-    @property
-    def device(self) -> torch.device: ...
-
-    def start(self, source: Sequences, room: Room) -> Any: ...
-
-    def step(self, tokens: Tensor, state: Any) -> Prediction: ...
-
-
-@dataclass
-class Readout:
-    """A prediction whose output layer is yet to run, since the best few tokens cost less than all of them."""
-
-    output: Linear
+    output: nn.Module
     features: Tensor
-    attention: Tensor | None = None
+    attention: Tensor | None = None  # [R, L] over the source, if the room asked for it and the network has any
 
-    def best(self, count: int, banned: Tensor) -> Best:
-        return self.output.best(self.features, count, banned)
+    def best(self, count: int, banned: Tensor, wanted: Tensor | None = None) -> Best:
+        if wanted is None:
+            wanted = banned.new_zeros(len(self.features), 0, dtype=torch.int64)
+        return Best(*best_tokens(self.features, self.output, count, banned, wanted))
 
     def log_probabilities(self) -> Tensor:
-        logits = self.output(self.features)
-        return logits.log_softmax(1, dtype=torch.promote_types(logits.dtype, torch.float32))
+        return log_probabilities(self.features, self.output)
 
 
-class Network(nn.Module):
-    """A trainable model. `forward` is the whole teacher-forced pass, and gives what `output` reads."""
+class Decoder(nn.Module):
+    """All that translating needs. `forward` is the whole teacher-forced pass, and gives what `output` reads."""
+
+    output: nn.Module
+
+    def forward(self, source: Sequences, target: Sequences) -> Tensor:
+        raise NotImplementedError
+
+    def start(self, source: Sequences, room: Room) -> State:
+        """One hypothesis for each sentence."""
+        raise NotImplementedError
+
+    def step(self, tokens: Tensor, state: State) -> Readout:
+        """Read one token for each hypothesis, and advance `state`."""
+        raise NotImplementedError
+
+
+class Network(Decoder):
+    """A trainable model."""
 
     output: Linear
     design: Design
-    aligns: bool
     memory_dtype: torch.dtype | None = None  # for keys and values while decoding, if not that of the weights
 
     def __init__(self, sizes: Sizes, embedding: int, tied: bool) -> None:
@@ -129,17 +121,6 @@ class Network(nn.Module):
 
     def embed_target(self, tokens: Tensor) -> Tensor:
         return self.target_embedding.index_select(0, tokens)
-
-    def forward(self, source: Sequences, target: Sequences) -> Tensor:
-        raise NotImplementedError
-
-    def start(self, source: Sequences, room: Room) -> State:
-        """One hypothesis for each sentence."""
-        raise NotImplementedError
-
-    def step(self, tokens: Tensor, state: State) -> Readout:
-        """Read one token for each hypothesis, and advance `state`."""
-        raise NotImplementedError
 
     def sentence_vectors(self, source: Sequences) -> Tensor:
         """[B, W] the encoder's summary of each sentence."""

@@ -1,49 +1,49 @@
-"""Several models as one, by the mean of their probabilities."""
+"""Several networks as one, by the mean of their probabilities."""
 
-import math
+import functools
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from tolka.backends.cpu.best import Best, best_of
-from tolka.models.base import Model, Room
+from tolka.models.base import Decoder, Network, Readout, State
+from tolka.models.layers.loss import log_probabilities
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 
 
-def mix(log_probabilities: list[Tensor]) -> Tensor:
-    return torch.stack(log_probabilities).logsumexp(0) - math.log(len(log_probabilities))
+class Mixture(nn.Module):
+    """An output layer over the members' features, side by side. Its logits are logs of summed probabilities."""
+
+    def __init__(self, members: Sequence[Network]) -> None:
+        super().__init__()
+        self.outputs = [member.output for member in members]
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = x.split([output.weight.shape[1] for output in self.outputs], 1)
+        return functools.reduce(torch.logaddexp, map(log_probabilities, parts, self.outputs))
 
 
-class States(list[Any]):
-    def select(self, rows: Tensor) -> "States":
-        return States(state.select(rows) for state in self)
+class Ensemble(Decoder):
+    def __init__(self, members: Sequence[Network]) -> None:
+        super().__init__()
+        self.members: Sequence[Network] = nn.ModuleList(members)  # type: ignore[assignment]
+        self.output = Mixture(members)
 
+    def forward(self, source: Sequences, target: Sequences) -> Tensor:
+        return torch.cat([member(source, target) for member in self.members], 1)
 
-@dataclass
-class Mixture:
-    mixed: Tensor
-    attention: Tensor | None
+    def start(self, source: Sequences, room: Room) -> State:
+        states = [member.start(source, room) for member in self.members]
+        own, shared = tuple(state.own for state in states), tuple(state.shared for state in states)
+        return State(source, source.numbers, own, shared, room.align)
 
-    def best(self, count: int, banned: Tensor) -> Best:
-        return best_of(self.mixed, count, banned)
-
-    def log_probabilities(self) -> Tensor:
-        return self.mixed
-
-
-class Ensemble:
-    def __init__(self, members: Sequence[Model]) -> None:
-        self.members, self.device = members, members[0].device
-        self.aligns = any(member.aligns for member in members)
-
-    def start(self, source: Sequences, room: Room) -> States:
-        return States(member.start(source, room) for member in self.members)
-
-    def step(self, tokens: Tensor, state: States) -> Mixture:
-        predictions = [member.step(tokens, own) for member, own in zip(self.members, state, strict=True)]
-        mixed = mix([each.log_probabilities() for each in predictions])
-        weights = [each.attention for each in predictions if each.attention is not None]
-        return Mixture(mixed, torch.stack(weights).mean(0) if weights else None)
+    def step(self, tokens: Tensor, state: State) -> Readout:
+        parts = zip(state.own, state.shared, strict=True)
+        states = [State(state.source, state.sentence, own, shared, state.align) for own, shared in parts]
+        readouts = [member.step(tokens, own) for member, own in zip(self.members, states, strict=True)]
+        state.own = tuple(each.own for each in states)
+        weights = [each.attention for each in readouts if each.attention is not None]
+        attention = functools.reduce(operator.add, weights) * (1 / len(weights)) if weights else None
+        return Readout(self.output, torch.cat([each.features for each in readouts], 1), attention)

@@ -1,22 +1,31 @@
 """The recurrent encoder-decoder. Its settings span Cho's, Sutskever's, Bahdanau's and Luong's systems and GNMT."""
 
 from collections.abc import Callable, Mapping
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
-from tolka.models.base import Network, Readout, Room, Sizes, State
+from tolka.models.base import Network, Readout, Sizes, State
 from tolka.models.layers.attention import Attention, Reach, memory_for_loop
 from tolka.models.layers.cells import gru, lstm
 from tolka.models.layers.dropout import dropout
 from tolka.models.layers.linear import Linear
-from tolka.models.layers.sequences import Sequences
+from tolka.models.layers.sequences import Sequences, over_time
+from tolka.models.layout import Room
 from tolka.settings import RecurrentDesign
 
 Hidden = tuple[Tensor, ...]  # a GRU's (h,) or an LSTM's (h, c)
 Layers = Mapping[nn.Module, Callable[[Tensor], Tensor]]  # linear layers in their form for one loop
 FIRST_RESIDUAL = 2  # GNMT, section 3.1: from the third layer up
+
+
+class Carried(NamedTuple):
+    """From one step of the decoder to the next."""
+
+    hidden: tuple[Hidden, ...]  # of each layer
+    summary: Tensor | None  # of the source, if it enters at every step
+    fed: Tensor | None  # Luong's attentional state
 
 
 class Cell(nn.Module):
@@ -32,12 +41,14 @@ class Cell(nn.Module):
 
     def forward(self, x: Tensor, sentences: Sequences) -> tuple[Tensor, Hidden]:
         """Read whole sentences: the output at every token, and each sentence's last state."""
-        from_state, history = self.from_state.in_loop(), []
-        hidden = (x.new_zeros(len(sentences.lengths), self.width),) * self.parts
-        for from_input in sentences.by_time(self.from_input(x)):
+        from_state = self.from_state.in_loop()
+
+        def step(from_input: Tensor, hidden: Hidden) -> tuple[Hidden, Hidden]:
             hidden = self.advance(from_input, from_state(hidden[0]), hidden)
-            history.append(hidden)
-        parts = [sentences.from_time(part) for part in zip(*history, strict=True)]
+            return hidden, hidden
+
+        first = (x.new_zeros(sentences.lengths.shape[0], self.width),) * self.parts
+        parts = over_time(self.from_input(x), sentences, first, step)
         return parts[0], tuple(map(sentences.last, parts))
 
 
@@ -65,7 +76,7 @@ class Recurrent(Network):
     def __init__(self, design: RecurrentDesign, sizes: Sizes) -> None:
         super().__init__(sizes, design.embedding, design.tied)
         self.design, width = design, design.width
-        self.aligns = design.attention != "none"
+        self.aligns = design.aligns
         self.asks_first = design.attention == "additive"  # with the previous state, and not the current one
         self.asks_last = self.aligns and not self.asks_first
 
@@ -129,62 +140,54 @@ class Recurrent(Network):
             lasts.append(last)
         return reverse(x), lasts
 
-    def start(self, source: Sequences, room: Room | None = None) -> State:
+    def start(self, source: Sequences, room: Room | None = None) -> State[Carried, Tensor | None]:
         design, (encoded, lasts) = self.design, self._encode(source)
         summary = lasts[-1][0].chunk(2, 1)[1].contiguous() if self.backward_only else lasts[-1][0]
         summary = self.summarise(summary) if self.summarise else summary
-        zeros = summary.new_zeros(len(summary), design.width)
+        zeros = summary.new_zeros(summary.shape[0], design.width)
         firsts: list[Hidden] = [(zeros, zeros)] * design.decoder_layers
         if self.bridge:
             firsts = [(part.contiguous(), zeros) for part in self.bridge(summary).split(design.width, 1)]
         elif design.context in ("first", "both"):
             firsts = lasts[-design.decoder_layers :]
-        own = {
-            f"{name}{i}": first[part]
-            for i, first in enumerate(firsts)
-            for part, name in enumerate("hc"[: self.decoder[0].parts])
-        }
-        if design.context in ("every", "both"):
-            own["context"] = summary
-        if design.input_feeding:
-            own["fed"] = zeros
-        shared = {}
+        hidden = tuple(first[: self.decoder[0].parts] for first in firsts)
+        own = Carried(
+            hidden, summary if design.context in ("every", "both") else None, zeros if design.input_feeding else None
+        )
+        memory = None
         if self.aligns:
             memory = torch.cat([self.keys(encoded) if self.keys else encoded, encoded], 1)
-            shared["memory"] = memory_for_loop(memory.to(self.memory_dtype))
-        return State(source, torch.arange(len(zeros), device=zeros.device), own, shared, bool(room and room.align))
+            memory = memory_for_loop(memory.to(self.memory_dtype))
+        return State(source, source.numbers, own, memory, bool(room and room.align))
 
     def _loop_layers(self) -> Layers:
         inner = [layer for cell in self.decoder for layer in (cell.from_input, cell.from_state)]
         return {layer: layer.in_loop() for layer in [*inner, self.combine, self.aligns and self.query] if layer}
 
-    def _advance(self, embedded: Tensor, state: State, reach: Reach, layers: Layers) -> tuple[Tensor, Tensor | None]:
-        """One step: the top state joined with the context that goes with it, and the attention weights."""
-        own, weights = state.own, None
+    def _advance(
+        self, embedded: Tensor, own: Carried, state: State, layers: Layers
+    ) -> tuple[Tensor, Carried, Tensor | None]:
+        """One step: the top state joined with the context that goes with it, what is carried on, and the attention."""
 
         def attend(query: Tensor) -> tuple[Tensor, Tensor | None]:
-            return self.attention(
-                layers[self.query](query) if self.query else query, state.shared["memory"], reach, align=state.align
-            )
+            query = layers[self.query](query) if self.query else query
+            return self.attention(query, state.shared, Reach.into(state.source, state.sentence), align=state.align)
 
-        context = own.get("context")
-        if self.asks_first:
-            context, weights = attend(own["h0"])
-        x = _join(embedded, own.get("fed"))
-        for index, cell in enumerate(self.decoder):
-            names = [f"h{index}", f"c{index}"][: cell.parts]
+        context, weights = attend(own.hidden[0][0]) if self.asks_first else (own.summary, None)
+        x, hiddens = _join(embedded, own.fed), []
+        for index, (cell, hidden) in enumerate(zip(self.decoder, own.hidden, strict=True)):
             from_input = layers[cell.from_input](_join(self._drop(x) if index else x, context))
-            hidden = cell.advance(
-                from_input, layers[cell.from_state](own[names[0]]), tuple(own[name] for name in names)
-            )
-            own.update(zip(names, hidden, strict=True))
+            hidden = cell.advance(from_input, layers[cell.from_state](hidden[0]), hidden)
+            hiddens.append(hidden)
             x = hidden[0] + x if self.design.residual and index >= FIRST_RESIDUAL else hidden[0]
         if self.combine:
             attended, weights = attend(x)
             x = layers[self.combine](_join(attended, x))
-            if self.design.input_feeding:
-                own["fed"] = x
-        return _join(x, context), weights
+        return (
+            _join(x, context),
+            Carried(tuple(hiddens), own.summary, x if self.design.input_feeding else None),
+            weights,
+        )
 
     def _read_out(self, x: Tensor, embedded: Tensor) -> Tensor:
         x = self._drop(x)
@@ -195,13 +198,17 @@ class Recurrent(Network):
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
         state, embedded = self.start(source), self._scaled(self.embed_target(target.tokens))
-        reach, layers = Reach.into(source, state.sentence), self._loop_layers()
-        steps = [self._advance(step, state, reach, layers)[0] for step in target.by_time(embedded)]
-        return self._read_out(target.from_time(steps), embedded)
+        layers = self._loop_layers()
 
-    def step(self, tokens: Tensor, state: State) -> Readout:
+        def step(rows: Tensor, own: Carried) -> tuple[list[Tensor], Carried]:
+            x, own, _ = self._advance(rows, own, state, layers)
+            return [x], own
+
+        return self._read_out(over_time(embedded, target, state.own, step)[0], embedded)
+
+    def step(self, tokens: Tensor, state: State[Carried, Tensor | None]) -> Readout:
         embedded = self._scaled(self.embed_target(tokens))
-        x, weights = self._advance(embedded, state, Reach.into(state.source, state.sentence), self._loop_layers())
+        x, state.own, weights = self._advance(embedded, state.own, state, self._loop_layers())
         return Readout(self.output, self._read_out(x, embedded), weights)
 
     def sentence_vectors(self, source: Sequences) -> Tensor:

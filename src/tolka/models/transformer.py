@@ -1,22 +1,21 @@
-"""The Transformer (Vaswani et al. 2017). Marian's and T5's checkpoints are settings of it."""
+"""The Transformer (Vaswani et al. 2017). Imported checkpoints are settings of it."""
 
 import functools
 import math
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tolka.models.base import Network, Readout, Room, Sizes, State
-from tolka.models.layers.attention import Attention, Reach
+from tolka.models.base import Network, Readout, Sizes, State
+from tolka.models.layers.attention import Attention, Lineage, Reach
 from tolka.models.layers.dropout import dropout
 from tolka.models.layers.linear import Linear
 from tolka.models.layers.norm import Norm
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 from tolka.settings import TransformerDesign
-
-MAX_POSITIONS = 4096
 
 
 def _norm(design: TransformerDesign, wanted: bool, scale: float = 1.0) -> Norm | None:
@@ -97,16 +96,23 @@ class DistanceBias(nn.Module):
 
 
 @functools.cache
-def _sinusoids(width: int, fairseq: bool) -> Tensor:
+def _sinusoids(rows: int, width: int, fairseq: bool) -> Tensor:
     """Sines in the first half and cosines in the second (section 3.5, in Marian's order)."""
     exponents = np.linspace(0, 1, width // 2) if fairseq else np.arange(0, width, 2) / width
-    angles = np.arange(MAX_POSITIONS)[:, None] / 10000**exponents
+    angles = np.arange(rows)[:, None] / 10000**exponents
     return torch.from_numpy(np.hstack([np.sin(angles), np.cos(angles)])[:, :width].astype(np.float32))
+
+
+class Memories(NamedTuple):
+    """Keys and values for each layer of the decoder."""
+
+    source: tuple[Tensor, ...]
+    past: tuple[Tensor | None, ...]  # the cache; a whole pass needs none
+    bias: Tensor | None
 
 
 class Transformer(Network):
     design: TransformerDesign
-    aligns = True
     encoder_positions: Tensor | None
     decoder_positions: Tensor | None
 
@@ -118,7 +124,9 @@ class Transformer(Network):
             if design.positions == "learnt":
                 self.register_parameter(name, nn.Parameter(torch.zeros(design.max_positions, design.width)))
             else:
-                table = None if relative else _sinusoids(design.width, design.positions == "fairseq")
+                table = (
+                    None if relative else _sinusoids(design.max_positions, design.width, design.positions == "fairseq")
+                )
                 self.register_buffer(name, table, persistent=False)
         self.encoder_embedding_norm = _norm(design, design.embedding_norm)
         self.decoder_embedding_norm = _norm(design, design.embedding_norm)
@@ -159,50 +167,34 @@ class Transformer(Network):
             x = layer.feed_forward(layer.own(x, None, reach, bias)[0])
         return self.encoder_norm(x) if self.encoder_norm else x
 
-    def _decode(
-        self, x: Tensor, memories: dict[str, Tensor], past: Reach, source: Reach, align: bool = False
-    ) -> Readout:
+    def _decode(self, x: Tensor, memories: Memories, past: Reach, source: Reach, align: bool = False) -> Readout:
         alignment = None
         for index, layer in enumerate(self.decoder):
-            x, _ = layer.own(x, memories.get(f"past{index}"), past, memories.get("bias"))
-            x, weights = layer.cross(
-                x, memories[f"source{index}"], source, None, align and index == self.alignment_layer
-            )
+            x, _ = layer.own(x, memories.past[index], past, memories.bias)
+            x, weights = layer.cross(x, memories.source[index], source, None, align and index == self.alignment_layer)
             x = layer.feed_forward(x)
             alignment = alignment if weights is None else weights
         return Readout(self.output, x, alignment)
 
-    def _memories(self, source: Sequences, dtype: torch.dtype | None = None) -> dict[str, Tensor]:
-        encoded = self._encode(source)
-        memories = {f"source{i}": layer.cross.key_value(encoded).to(dtype) for i, layer in enumerate(self.decoder)}
-        return memories | ({"bias": self.decoder_bias()} if self.decoder_bias else {})
+    def _memories(self, source: Sequences, room: Room | None = None) -> Memories:
+        encoded, dtype = self._encode(source), self.memory_dtype if room else None
+        sources = tuple(layer.cross.key_value(encoded).to(dtype) for layer in self.decoder)
+        past = tuple(each.new_empty(room.slots, each.shape[1]) if room else None for each in sources)
+        return Memories(sources, past, self.decoder_bias() if self.decoder_bias else None)
+
+    def _placed_target(self, tokens: Tensor, position: Tensor) -> Tensor:
+        return self._placed(self.embed_target(tokens), position, self.decoder_positions, self.decoder_embedding_norm)
 
     def forward(self, source: Sequences, target: Sequences) -> Tensor:
-        x = self._placed(
-            self.embed_target(target.tokens), target.position, self.decoder_positions, self.decoder_embedding_norm
-        )
-        past = Reach.between(target, target, causal=True)
+        x, past = self._placed_target(target.tokens, target.position), Reach.between(target, target, causal=True)
         return self._decode(x, self._memories(source), past, Reach.between(target, source)).features
 
-    def start(self, source: Sequences, room: Room) -> State:
-        """The cache only grows. Each hypothesis lists its ancestors' rows in it, so no key or value ever moves."""
-        shared = self._memories(source, self.memory_dtype)
-        like = shared["source0"]
-        for index in range(len(self.decoder)):
-            shared[f"past{index}"] = like.new_empty(room.rows * room.steps, like.shape[1])
-        count = len(source.lengths)
-        shared["used"] = source.lengths.new_zeros(())
-        own = {"position": source.lengths.new_zeros(count), "ancestors": source.lengths.new_zeros(count, room.steps)}
-        return State(source, torch.arange(count, device=self.device), own, shared, room.align)
+    def start(self, source: Sequences, room: Room) -> State[Lineage, Memories]:
+        return State(source, source.numbers, Lineage.new(source, room.steps), self._memories(source, room), room.align)
 
-    def step(self, tokens: Tensor, state: State) -> Readout:
-        position, ancestors = state.own["position"], state.own["ancestors"]
-        rows = torch.arange(len(tokens), device=tokens.device)
-        ancestors.scatter_(1, position[:, None], (state.shared["used"] + rows)[:, None])
-        state.shared["used"] += len(tokens)
-        state.own["position"] = position + 1
-        past = Reach(ancestors, rows, state.own["position"], position, appends=True)
-        x = self._placed(self.embed_target(tokens), position, self.decoder_positions, self.decoder_embedding_norm)
+    def step(self, tokens: Tensor, state: State[Lineage, Memories]) -> Readout:
+        state.own, past = state.own.extended()
+        x = self._placed_target(tokens, past.position)
         return self._decode(x, state.shared, past, Reach.into(state.source, state.sentence), state.align)
 
     def sentence_vectors(self, source: Sequences) -> Tensor:

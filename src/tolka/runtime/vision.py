@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from tolka import cache
 from tolka.corpus.pictures import Image, Picture, read_picture
 from tolka.errors import TolkaError, needing
 from tolka.files import replacing
-from tolka.runtime.devices import fastest_dtype
+from tolka.runtime.devices import fastest_dtype, find_device
 from tolka.storage.folder import reading
 from tolka.storage.huggingface import CONFIG
 from tolka.storage.locating import find_folder
@@ -29,11 +29,8 @@ FILES = [CONFIG, PREPROCESSING, "model.safetensors"]
 class Vision:
     """Any number of threads may call it. Each picture is encoded alone, so its vectors never depend on others."""
 
-    def __init__(self, name: str, device: torch.device, fingerprint: str | None = None) -> None:
+    def __init__(self, name: str, device: torch.device | str, fingerprint: str | None = None) -> None:
         """`fingerprint` is that of the encoder behind which a model was trained."""
-        with needing("images", "Reading pictures"):
-            import platformdirs
-
         self.folder = find_folder(name, _is_complete, _download)
         if not _is_complete(self.folder):
             raise TolkaError(f"The encoder {name} is not a vision model's folder or name: it needs {', '.join(FILES)}.")
@@ -41,9 +38,9 @@ class Vision:
         self.fingerprint = hashlib.sha256("".join(_digest(self.folder / each) for each in FILES).encode()).hexdigest()
         if fingerprint not in (None, self.fingerprint):
             raise TolkaError(f"{name} is not the encoder that this model was trained with. Restore it, or train again.")
-        home = Path(os.environ.get("TOLKA_CACHE") or platformdirs.user_cache_dir("tolka", appauthor=False))
-        self.cache = home / f"pictures-{self.fingerprint[:16]}"
-        self.device, self.dtype = device, fastest_dtype(device)
+        self.cache = cache.folder() / f"pictures-{self.fingerprint[:16]}"
+        self.device = find_device(device) if isinstance(device, str) else device
+        self.dtype = fastest_dtype(self.device)
         self._network: Any = None
         self._loading = threading.Lock()
 
@@ -53,7 +50,7 @@ class Vision:
             return self._encode(read_picture(picture))
         kept = self.cache / f"{_digest(Path(picture))}.npy"
         if kept.is_file():
-            with reading(kept, "Delete it"):
+            with reading(kept, "Delete it", also=EOFError):
                 return np.load(kept)
         vectors = self._encode(read_picture(picture))
         if keep:
@@ -80,7 +77,7 @@ class Vision:
         with needing("images", "Reading pictures"):
             from transformers import AutoModel
 
-        with _quietly(), reading(self.folder, "Download the encoder again, or give another"):
+        with _quietly(), reading(self.folder, "Download the encoder again, or give another", (RuntimeError, OSError)):
             stated = json.loads((self.folder / PREPROCESSING).read_bytes())
             size = stated.get("crop_size") or stated["size"]
             self._side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]

@@ -5,62 +5,42 @@ begin only while attention is on its source words (Hasler et al. 2018), so that 
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
-from tolka.models.base import Prediction
-from tolka.search.beam import Beams, Choice
+from tolka.search.beams import Beams, Demands, Phrase
+from tolka.search.model import Prediction
 
+__all__ = ["Constrained", "Demands", "Phrase"]
 ATTENDED = 0.5  # of the weight on the most attended source token
 
 
-class Phrase(NamedTuple):
-    tokens: tuple[int, ...]
-    source: range  # of source tokens
-
-
-class Demands(NamedTuple):
-    """For one sentence."""
-
-    limit: int  # the tokens, the end included, by which everything must be there
-    phrases: Sequence[Phrase] = ()
-    no_repeats: bool = False
-
-
-class Progress(NamedTuple):
+class Debt(NamedTuple):
     waiting: tuple[int, ...]  # phrases not begun
     rest: tuple[int, ...] = ()  # tokens of the phrase under way
     just_finished: bool = False
 
 
 class Constrained:
-    def __init__(self, demands: Sequence[Demands], end: int, joins_word: np.ndarray) -> None:
+    def __init__(self, joins_word: np.ndarray) -> None:
         """`joins_word` [V] marks the tokens that would run on into the word before them."""
-        self.demands, self.end, self.joins_word = demands, end, joins_word
-        self.progress = {(index, b""): Progress(tuple(range(len(each.phrases)))) for index, each in enumerate(demands)}
+        self.joins_word = joins_word
+        self.debts: dict[tuple[int, tuple[int, ...]], Debt] = {}
 
-    def __call__(self, prediction: Prediction, beams: Beams, banned: Tensor) -> Choice:
-        scores = prediction.log_probabilities().masked_fill(banned, -np.inf).cpu().numpy()
-        attention = None if prediction.attention is None else prediction.attention.float().cpu().numpy()
-        chosen, progress = [], {}
-        for sentence in np.unique(beams.sentence).tolist():
-            demands, places, offers = self.demands[sentence], beams.places[sentence], []
-            for row in np.flatnonzero(beams.sentence == sentence).tolist():
-                before = self.progress[sentence, beams.tokens[row].tobytes()]
-                moves = self._moves(
-                    demands,
-                    before,
-                    beams.tokens[row].tolist(),
-                    scores[row],
-                    None if attention is None else attention[row],
-                    places,
-                )
-                offers += [
-                    (-(beams.total[row] + scores[row, token]), row, token, after) for token, after in moves.items()
-                ]
+    def __call__(self, prediction: Prediction, beams: Beams, banned: np.ndarray) -> None:
+        scores, attention = prediction.log_probabilities(), prediction.attention
+        scores[:, np.flatnonzero(banned)] = -np.inf
+        self.end, sentences, totals, prefixes = beams.end, beams.sentence, beams.total, beams.tokens.tolist()
+        chosen, debts = [], {}
+        for sentence in np.unique(sentences).tolist():
+            demands, places, offers = beams.jobs[sentence].demands, beams.places[sentence], []
+            assert demands
+            for row in np.flatnonzero(sentences == sentence).tolist():
+                before = self.debts.get((sentence, tuple(prefixes[row]))) or _after_prefix(demands, prefixes[row])
+                weights = attention[row] if attention.size else None
+                moves = self._moves(demands, before, prefixes[row], scores[row], weights, places)
+                offers += [(-(totals[row] + scores[row, token]), row, token, after) for token, after in moves.items()]
             # The best of each level of progress first, then the second best of each, and so on.
             seen, ranked = Counter[int](), []
             for _, row, token, after in sorted(offers):
@@ -69,22 +49,22 @@ class Constrained:
                 seen[owed] += 1
             for _, _, row, token, after in sorted(ranked)[:places]:
                 chosen.append((row, token))
-                progress[sentence, np.append(beams.tokens[row], token).tobytes()] = after
-        self.progress = progress
+                debts[sentence, (*prefixes[row], token)] = after
+        self.debts = debts
         parent, tokens = np.array(chosen, np.int64).reshape(-1, 2).T.copy()
-        return Choice(parent, tokens, scores[parent, tokens])
+        beams.choose(parent, tokens, scores[parent, tokens])
 
     def _moves(
         self,
         demands: Demands,
-        before: Progress,
+        before: Debt,
         prefix: list[int],
         scores: np.ndarray,
         attention: np.ndarray | None,
         count: int,
-    ) -> dict[int, Progress]:
+    ) -> dict[int, Debt]:
         if before.rest:
-            return {before.rest[0]: Progress(before.waiting, before.rest[1:], len(before.rest) == 1)}
+            return {before.rest[0]: Debt(before.waiting, before.rest[1:], len(before.rest) == 1)}
         hurried = len(prefix) + _owed(demands, before) + 1 >= demands.limit
         if hurried and not before.waiting:
             return {self.end: before}
@@ -101,16 +81,26 @@ class Constrained:
             if hurried or (wants_to_end and before.waiting)
             else np.argpartition(-free, min(count, len(free) - 1))[:count].tolist()
         )
-        moves = {token: Progress(before.waiting) for token in likely if free[token] > -np.inf}
+        moves = {token: Debt(before.waiting) for token in likely if free[token] > -np.inf}
         for index in reversed(before.waiting):
             (first, *rest), source = demands.phrases[index]
             attended = attention is None or attention[source].sum() >= ATTENDED * attention.max()
             if attended or hurried or wants_to_end or first in moves:
-                moves[first] = Progress(
-                    tuple(other for other in before.waiting if other != index), tuple(rest), not rest
-                )
+                moves[first] = Debt(tuple(other for other in before.waiting if other != index), tuple(rest), not rest)
         return moves
 
 
-def _owed(demands: Demands, progress: Progress) -> int:
-    return len(progress.rest) + sum(len(demands.phrases[index].tokens) for index in progress.waiting)
+def _after_prefix(demands: Demands, prefix: list[int]) -> Debt:
+    """A phrase that the prefix holds is not owed any more."""
+    waiting, text = [], "".join(map(chr, prefix))
+    for index, phrase in enumerate(demands.phrases):
+        before, found, after = text.partition("".join(map(chr, phrase.tokens)))
+        if found:
+            text = f"{before}\U0010ffff{after}"
+        else:
+            waiting.append(index)
+    return Debt(tuple(waiting))
+
+
+def _owed(demands: Demands, debt: Debt) -> int:
+    return len(debt.rest) + sum(len(demands.phrases[index].tokens) for index in debt.waiting)

@@ -1,5 +1,1 @@
-"""The few hot operations, each in a plain PyTorch form and a tuned Numba form.
-
-The tuned forms take float32 and bfloat16 on a CPU. Other devices run the plain forms, and so does float64,
-which is how the tests get their oracle.
-"""
+"""The operations on a CPU: `tuned` forms for training in float32 and bfloat16, and `recorded` ones for int8 plans."""

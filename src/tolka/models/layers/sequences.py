@@ -1,15 +1,17 @@
-"""A batch of sentences whose tokens lie end to end, so that no arithmetic is spent on padding.
+"""A batch of sentences as tensors, and the loop that goes through them in time."""
 
-Shapes throughout: N tokens, B sentences, L the longest sentence, R hypotheses, W a width, V the vocabulary.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from tolka.backends.dispatch import operation
+from tolka.models.layout import Layout, Source
+
+Carried = TypeVar("Carried")
 
 
 @dataclass
@@ -17,41 +19,29 @@ class Sequences:
     tokens: Tensor  # [N]
     sentence: Tensor  # [N] the sentence that each token is in
     position: Tensor  # [N] and its place there
+    mirror: Tensor  # [N] the row that is as far from the sentence's end as this one is from its start
+    numbers: Tensor  # [B] 0, 1, 2, ...
     lengths: Tensor  # [B] 0 for the rows that only fill a regular batch
+    ends: Tensor  # [B] the row of each sentence's last token
     grid: Tensor  # [B, L] the row of each token; past a sentence's end, of its last
     regular: bool = False  # every sentence has L rows, padding included: the fixed shapes that CUDA graphs need
     vectors: Tensor | None = None  # [N, W] what is read in place of the tokens, if the sources are not text
 
     @classmethod
-    def of(cls, sentences: Sequence[Any], shape: tuple[int, int] | None = None) -> Self:
-        """From lists of tokens, or from arrays with a row for each vector."""
-        lengths, joined = np.fromiter(map(len, sentences), np.int64), np.concatenate(sentences)
-        if joined.ndim == 2:
-            return cls.packed(np.arange(len(joined)), lengths, shape).reading(joined)
-        return cls.packed(joined, lengths, shape)
+    def of(cls, sentences: Sequence[Source], shape: tuple[int, int] | None = None) -> Self:
+        return cls._from_layout(Layout.of(sentences, shape))
 
     @classmethod
     def packed(
         cls, tokens: np.ndarray, lengths: np.ndarray, shape: tuple[int, int] | None = None, rounding: int = 1
     ) -> Self:
-        """Lay out `tokens` as a regular batch of `shape`, or else end to end, with spare rows up to `rounding`."""
-        sentence = np.repeat(np.arange(len(lengths)), lengths)
-        starts = np.cumsum(lengths) - lengths
-        position = np.arange(len(tokens)) - starts[sentence]
-        if shape:
-            padded = np.zeros(shape, np.int64)
-            padded[sentence, position] = tokens
-            tokens, lengths = padded.ravel(), np.pad(lengths, (0, shape[0] - len(lengths)))
-            sentence, position = np.divmod(np.arange(padded.size), shape[1])
-            starts = np.arange(shape[0]) * shape[1]
-        elif spare := -len(tokens) % rounding:
-            zeros = np.zeros(spare, np.int64)
-            tokens, sentence, position = (np.concatenate([values, zeros]) for values in (tokens, sentence, position))
-        grid = starts[:, None] + np.minimum(
-            np.arange(shape[1] if shape else lengths.max()), np.maximum(lengths[:, None] - 1, 0)
-        )
-        parts = map(torch.from_numpy, (tokens.astype(np.int64), sentence, position, lengths, grid))
-        return cls(*parts, regular=shape is not None)  # type: ignore[misc, arg-type]
+        return cls._from_layout(Layout(tokens.astype(np.int64), lengths, shape, rounding))
+
+    @classmethod
+    def _from_layout(cls, layout: Layout) -> Self:
+        values = (getattr(layout, field.name) for field in fields(cls))
+        parts: list[Any] = [torch.from_numpy(each) if isinstance(each, np.ndarray) else each for each in values]
+        return cls(*parts)
 
     def reading(self, table: np.ndarray | None) -> Self:
         """With each token as a row number in `table`, if there is one."""
@@ -83,19 +73,26 @@ class Sequences:
         x = x.flatten(0, 1)
         return x if self.regular else x.index_select(0, self.sentence * self.grid.shape[1] + self.position)
 
-    def by_time(self, x: Tensor) -> Sequence[Tensor]:
-        """[N, W] -> L times [B, W]"""
-        return x.index_select(0, self.grid.T.flatten()).unflatten(0, self.grid.T.shape).unbind()
-
-    def from_time(self, steps: Sequence[Tensor]) -> Tensor:
-        """L times [B, W] -> [N, W]"""
-        return torch.cat(list(steps)).index_select(0, self.position * len(self.lengths) + self.sentence)
-
     def reverse(self, x: Tensor) -> Tensor:
-        """[N, ...] with each sentence back to front."""
-        mirrored = (self.lengths[self.sentence] - 1 - self.position).clamp(min=0)
-        return x.index_select(0, self.grid[self.sentence, mirrored])
+        """[N, W] with each sentence back to front."""
+        return x.index_select(0, self.mirror)
 
     def last(self, x: Tensor) -> Tensor:
         """[N, W] -> [B, W]"""
-        return x.index_select(0, self.grid[:, -1])
+        return x.index_select(0, self.ends)
+
+
+@operation
+def over_time(
+    x: Tensor,
+    sentences: Sequences,
+    carried: Carried,
+    step: Callable[[Tensor, Carried], tuple[Sequence[Tensor], Carried]],
+) -> tuple[Tensor, ...]:
+    """Give `step` the rows [B, W] of `x` [N, W] at each time, and gather each of its outputs into an [N, any]."""
+    by_time, history = sentences.grid.T, []
+    for rows in x.index_select(0, by_time.flatten()).unflatten(0, by_time.shape).unbind():
+        outputs, carried = step(rows, carried)
+        history.append(outputs)
+    places = sentences.position * len(sentences.lengths) + sentences.sentence
+    return tuple(torch.cat(steps).index_select(0, places) for steps in zip(*history, strict=True))

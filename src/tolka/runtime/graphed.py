@@ -6,21 +6,23 @@ import torch
 from torch import Tensor
 
 from tolka.backends.cuda.graphs import capture
+from tolka.backends.nested import leaves
 from tolka.corpus.batches import bucket
-from tolka.models.base import Network, Readout, Room, State
+from tolka.models.base import Decoder, Readout, State
 from tolka.models.layers.sequences import Sequences
+from tolka.models.layout import Room
 
 KEPT_BYTES = 1 << 30  # of states whose graphs are kept for later batches of the same shape
 
 
 def _tensors(state: State) -> list[Tensor]:
-    return [state.sentence, *state.own.values(), *state.shared.values(), *state.source.tensors()]
+    return [state.sentence, *leaves((state.own, state.shared)), *state.source.tensors()]
 
 
 class _Recording:
     """A step over a fixed number of rows, which always reads and writes the same memory."""
 
-    def __init__(self, network: Network, state: State) -> None:
+    def __init__(self, network: Decoder, state: State) -> None:
         self.state = state
         self.rows, self.tokens = torch.zeros_like(state.sentence), torch.zeros_like(state.sentence)
         self.size = sum(tensor.nbytes for tensor in _tensors(state))
@@ -29,8 +31,8 @@ class _Recording:
             selected = state.select(self.rows)
             readout = network.step(self.tokens, selected)
             state.sentence.copy_(selected.sentence)
-            for name, values in state.own.items():
-                values.copy_(selected.own[name])
+            for old, new in zip(leaves(state.own), leaves(selected.own), strict=True):
+                old.copy_(new)
             return readout
 
         self.graph, self.readout = capture(step)
@@ -48,8 +50,8 @@ class _Selection:
 class Graphed:
     """For one thread, and regular batches."""
 
-    def __init__(self, network: Network) -> None:
-        self.network, self.aligns, self.device = network, network.aligns, network.device
+    def __init__(self, network: Decoder, device: torch.device) -> None:
+        self.network, self.device = network, device
         self.recordings: dict[object, _Recording] = {}
 
     def start(self, source: Sequences, room: Room) -> _Selection:

@@ -1,0 +1,167 @@
+"""The hypotheses of one batch: those that are live, and those that are finished."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tolka.backends.cpu.kernel import Bound
+from tolka.models.layout import Room, Source
+from tolka.search import bookkeeping
+from tolka.search.bookkeeping import CHOSEN, FINISHED, LENGTH, LIVE, ROWS_SO_FAR, Ledger
+from tolka.settings import SearchSettings
+
+MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
+
+
+class Phrase(NamedTuple):
+    tokens: tuple[int, ...]
+    source: range  # of source tokens
+
+
+class Demands(NamedTuple):
+    limit: int  # the tokens, the end included, by which everything must be there
+    phrases: Sequence[Phrase] = ()
+    no_repeats: bool = False
+
+
+class Job(NamedTuple):
+    """One sentence to search."""
+
+    source: Source
+    limit: int  # on its translation's tokens
+    demands: Demands | None = None
+    seed: tuple[int, ...] = ()
+    may_loop: bool = True
+    opening: Sequence[int] = ()  # what the decoder reads after its start token; no part of the translation
+    prefix: Sequence[int] = ()  # the translation's first tokens
+    guide: Sequence[int] = ()  # a translation whose wording is favoured
+
+
+@dataclass(slots=True)
+class Hypothesis:
+    tokens: list[int]  # with the end token, unless it ran into its limit
+    log_probabilities: list[float]
+    score: float
+    ended: bool
+    attention: np.ndarray | None  # [tokens, source tokens]
+
+
+@functools.lru_cache(64)
+def _penalties(kind: str, alpha: float, longest: int) -> np.ndarray:
+    lengths = np.arange(longest + 1.0)
+    return {"length": lengths, "gnmt": (5 + lengths) / 6, "none": np.ones_like(lengths)}[kind] ** alpha
+
+
+class Beams:
+    """At each step someone makes the choice, with `choose` or `choose_best`, and then the search calls `advance`."""
+
+    def __init__(self, jobs: Sequence[Job], room: Room, end: int, vocabulary: int, settings: SearchSettings) -> None:
+        count, rows, longest = len(jobs), room.rows, max(len(job.source) for job in jobs)
+        self.jobs, self.room, self.end = jobs, room, end
+        # No row needs to offer more than the beam can hold, and one in place of a token that would make a loop.
+        self.offers = min(settings.width + 1, vocabulary)
+        self._ledger = ledger = Ledger(
+            counts=np.array([0, count, 0, 0, 0, 0]),
+            end=end,
+            margin=MARGIN * settings.beam if settings.prunes else np.inf,
+            coverage=float(settings.coverage),
+            gives_up=settings.n_best == 1,
+            patience=settings.width // 2 if settings.prunes else room.steps,
+            penalties=_penalties(settings.length_penalty, settings.alpha, 1 << room.steps.bit_length()),
+            limit=np.array([job.limit for job in jobs]),
+            source_length=np.array([len(job.source) for job in jobs]),
+            may_loop=np.array([job.may_loop for job in jobs], bool),
+            places=np.array([settings.width] * count),
+            best=np.array([-np.inf] * count),
+            sentence=np.empty((2, rows), np.int32),
+            total=np.zeros((2, rows)),
+            paths=np.empty((2 * rows, room.steps), np.int32),
+            offered_gains=np.empty((rows, self.offers), np.float32),
+            offered_tokens=np.empty((rows, self.offers), np.int32),
+            parent=np.empty(rows, np.int32),
+            token=np.empty(rows, np.int32),
+            gain=np.empty(rows, np.float32),
+            log_probability=np.empty(rows, np.float32),
+            node_token=np.empty(room.slots, np.int32),
+            node_log_probability=np.empty(room.slots, np.float32),
+            node_row=np.empty(room.slots, np.int32),
+            attention=np.empty((room.slots, longest if room.align else 0), np.float32),
+            finished=np.empty((rows, 4)),
+            finished_paths=np.empty((rows, room.steps), np.int32),
+            work=np.empty((2, rows), np.int32),
+        )
+        ledger.sentence[0, :count] = np.arange(count)
+        bound = Bound(ledger)
+        self._merge, self._advance = bound.to(bookkeeping.merge), bound.to(bookkeeping.advance)
+
+    @property
+    def length(self) -> int:
+        return int(self._ledger.counts[LENGTH])
+
+    @property
+    def sentence(self) -> np.ndarray:
+        """[R] The live hypotheses are grouped by sentence."""
+        return self._ledger.sentence[self.length % 2, : self._ledger.counts[LIVE]]
+
+    @property
+    def total(self) -> np.ndarray:
+        """[R]"""
+        return self._ledger.total[self.length % 2, : self._ledger.counts[LIVE]]
+
+    @property
+    def tokens(self) -> np.ndarray:
+        """[R, length]"""
+        paths = self._ledger.paths[self.length % 2 * self.room.rows :]
+        return self._ledger.node_token[paths[: self._ledger.counts[LIVE], : self.length]]
+
+    @property
+    def places(self) -> np.ndarray:
+        """[B] how many hypotheses each sentence may still have."""
+        return self._ledger.places
+
+    @property
+    def choice(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The parents, tokens and log-probabilities that have just been chosen. The last may be corrected in place."""
+        ledger, count = self._ledger, self._ledger.counts[CHOSEN]
+        return ledger.parent[:count], ledger.token[:count], ledger.log_probability[:count]
+
+    def choose(self, parents: np.ndarray, tokens: np.ndarray, log_probabilities: np.ndarray) -> None:
+        """Grouped by sentence, and no more for any than it has places."""
+        self._ledger.counts[CHOSEN] = len(parents)
+        for kept, chosen in zip(self.choice, (parents, tokens, log_probabilities), strict=True):
+            kept[:] = chosen
+        self._ledger.gain[: len(parents)] = log_probabilities
+
+    def choose_best(self, gains: np.ndarray, tokens: np.ndarray) -> None:
+        """From [R, offers], best first; less any that trail too far behind, or complete a forbidden loop."""
+        self._ledger.offered_gains[: len(gains)] = gains
+        self._ledger.offered_tokens[: len(gains)] = tokens
+        self._merge()
+
+    def advance(self, attention: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The parents and the last tokens of the hypotheses that go on."""
+        ledger = self._ledger
+        if self.room.align:
+            first = ledger.counts[ROWS_SO_FAR]
+            ledger.attention[first : first + len(attention)] = attention[:, : ledger.attention.shape[1]]
+        live = self._advance()
+        return ledger.parent[:live], ledger.token[:live]
+
+    def hypotheses(self) -> list[list[Hypothesis]]:
+        """All that have finished, best first. Those that ran into their limit count only where none has ended."""
+        ledger = self._ledger
+        entries = enumerate(ledger.finished[: ledger.counts[FINISHED]].tolist())
+        found: list[list[Hypothesis]] = [[] for _ in self.jobs]
+        for index, (sentence, length, ended, score) in sorted(entries, key=lambda each: each[1][2:], reverse=True):
+            better, job = found[int(sentence)], self.jobs[int(sentence)]
+            if not better or ended == better[0].ended:
+                path = ledger.finished_paths[index, : int(length)]
+                tokens, values = ledger.node_token.take(path).tolist(), ledger.node_log_probability.take(path).tolist()
+                weights = None
+                if self.room.align:
+                    weights = ledger.attention.take(ledger.node_row.take(path), 0)[:, : len(job.source)]
+                better.append(Hypothesis(tokens, values, score, bool(ended), weights))
+        return found

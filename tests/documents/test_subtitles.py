@@ -1,7 +1,12 @@
+import random
+import re
+import textwrap
+from datetime import timedelta
+
 import pytest
 import srt
 import webvtt
-from documents.stand_ins import hostile, saying, stand_in, upper
+from documents.stand_ins import backwards, hostile, saying, stand_in, upper
 
 from tolka.errors import TolkaError
 
@@ -92,3 +97,50 @@ def test_other_encodings_and_line_ends(translated, encoding, line_end):
 def test_damage_is_refused_with_its_line(translated, suffix, text, line):
     with pytest.raises(TolkaError, match=f"in{suffix}: line {line}:"):
         translated(suffix, text, upper)
+
+
+def cues(*texts, pause=0):
+    starts = [timedelta(seconds=number * (2 + pause)) for number in range(len(texts))]
+    made = [
+        srt.Subtitle(1, start, start + timedelta(seconds=2), text) for start, text in zip(starts, texts, strict=True)
+    ]
+    return srt.compose(made)
+
+
+def lines(subtitles):
+    return [cue.content.split("\n") for cue in srt.parse(subtitles)]
+
+
+@pytest.mark.parametrize(("pause", "expected"), [(1, [["d c"], ["b a"]]), (60, [["b a"], ["d c"]])])
+def test_no_word_crosses_a_long_pause(translated, pause, expected):
+    assert lines(translated(".srt", cues("a b", "c d", pause=pause), backwards)) == expected
+    vtt = f"WEBVTT\n\n59:57.000 --> 59:59.000\na b\n\n01:00:{pause - 1:02}.000 --> 01:02:00.000\nc d\n"
+    assert [[cue.text] for cue in webvtt.from_string(translated(".vtt", vtt, backwards))] == expected
+
+
+@pytest.mark.parametrize("line_end", ["\\N", "\\n", "<br>"])
+def test_a_forced_line_end_stays_and_does_not_split_its_sentence(translated, line_end):
+    assert lines(translated(".srt", cues(f"a b{line_end}c d"), backwards)) == [[f"d c{line_end}b a"]]
+
+
+def test_long_translations_take_as_few_lines_as_fit(translated):
+    rng = random.Random(0)
+    for _ in range(30):
+        words = ["x" * rng.randint(1, 12) for _ in range(rng.randint(1, 20))]
+        for source, lead in [("One line", ""), ("- <i>Two\nlines</i>", "- ")]:
+            (result,) = lines(re.sub("</?i>", "", translated(".srt", cues(source), saying(" ".join(words)))))
+            assert " ".join(result) == lead + " ".join(words)
+            assert max(map(len, result)) <= 42
+            assert len(result) <= max(len(textwrap.wrap(" ".join(result), 42)), source.count("\n") + 1)
+
+
+def test_lines_are_even_and_ideographs_count_double(translated):
+    assert lines(translated(".srt", cues("a"), saying("word " * 9 + "last"))) == [
+        ["word word word word word", "word word word word last"]
+    ]
+    assert lines(translated(".srt", cues("a"), saying("字" * 15 + "、" + "字" * 14))) == [["字" * 15 + "、", "字" * 14]]
+
+
+def test_a_file_with_shorter_lines_keeps_to_them(translated):
+    result = lines(translated(".srt", cues(*["Two short\nlines."] * 20), saying("seven " * 12 + "words")))
+    assert max(len(line) for cue in result for line in cue) <= 32

@@ -13,6 +13,7 @@ HTML = Format("HTML", (".html", ".htm", ".xhtml"), "tolka.documents.html")
 FORMATS = (
     HTML,
     Format("Markdown", (".md", ".markdown"), "tolka.documents.markdown"),
+    Format("MDX", (".mdx",), "tolka.documents.markdown"),
     Format("DOCX", (".docx",), "tolka.documents.docx"),
     Format("SRT", (".srt",), "tolka.documents.subrip"),
     Format("WebVTT", (".vtt",), "tolka.documents.webvtt"),
@@ -21,7 +22,7 @@ FORMATS = (
 SUFFIXES = tuple(dict.fromkeys(suffix for each in FORMATS for suffix in each.suffixes))
 
 # Suffixes that never mean plain text. Corpora use others as language codes: .ts (Tsonga), .ps (Pashto), .arb (Arabic).
-_OTHER_TYPES = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc mdx
+_OTHER_TYPES = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc
 ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
 svg zip"""
 _COMPRESSED = (".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")

@@ -14,8 +14,10 @@ _COMPUTED = re.compile(rf"\A\{{|<[?%]|{TEMPLATE_TAG}")  # a value that is code, 
 
 
 class StartTag:
-    def __init__(self, name: str, spelling: str, attributes: list[tuple[str, str | None]]) -> None:
+    def __init__(self, name: str, spelling: str, attributes: list[tuple[str, str | None]] | None = None) -> None:
         self.name, self.spelling = name, spelling
+        if attributes is None:
+            attributes = [(match[1].lower(), (match[2] or "").strip("\"'")) for match in self._attributes()]
         self.values = {attribute: (value or "").lower() for attribute, value in attributes}
 
     def declines_translation(self) -> bool:

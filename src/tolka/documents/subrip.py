@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 import srt
 
-from tolka.documents.cues import cues_passage
-from tolka.documents.interface import Content, Request, Unit
-from tolka.documents.passage import Refused, render
+from tolka.documents.cues import Cue, cues_content
+from tolka.documents.interface import Content, Request
+from tolka.documents.passage import Refused
 from tolka.documents.textfile import TextFile, line_at
-from tolka.translation.result import Span
 
 # The grammar reads a cue with a damaged timing as more text of the cue before.
 _DAMAGED_TIMING = re.compile(r"^(?:\d+:\d\S* *-+ ?>|\S+ *--> *\d+:|\d+:\d+:\d+[,.]\d+\W+\d+:\d)", re.MULTILINE)
@@ -19,17 +18,15 @@ _SPECIAL = re.compile(r"<(?![\s\d=])|\{(?=\\|\w:)|-->")
 
 
 def read(request: Request) -> Content:
-    path = request.path
-    file = TextFile(path)
-    passage = cues_passage(file.text, _payloads(file.text.rstrip()), str)
-    return Content([Unit(passage, "")], lambda: file.encode(render(passage, _escape)))
+    file = TextFile(request.path, encoding=request.encoding)
+    return cues_content(file, list(_cues(file.text.rstrip())), str, _escape)
 
 
 def _escape(text: str) -> str:
     return _SPECIAL.sub(lambda match: _LOOK_ALIKES[match[0]], text)
 
 
-def _payloads(text: str) -> Iterator[Span]:
+def _cues(text: str) -> Iterator[Cue]:
     if digits := re.search(r"[0-9]{200}", text):  # the grammar takes quadratic time over these
         raise Refused("a run of 200 digits or more is past the limit. Shorten it", line_at(text, digits.start()))
     position = 0
@@ -39,5 +36,5 @@ def _payloads(text: str) -> Iterator[Span]:
         if damaged or not cue:
             line = line_at(text, damaged.start() if damaged else len(text) - len(text[position:].lstrip()))
             raise Refused("expected a cue's number and a timing like 00:00:01,000 --> 00:00:02,500. Correct it", line)
-        yield cue.start(5), cue.start(5) + len(cue[5].rstrip())
+        yield Cue(cue[2], cue[3], cue.start(5), cue.start(5) + len(cue[5].rstrip()))
         position = cue.end()

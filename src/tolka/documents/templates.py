@@ -5,7 +5,7 @@ import re
 from tolka.documents.passage import Role
 
 # Each ends before the next could begin, so that one left open costs no second look.
-TEMPLATE_TAG = r"\{\{\{?(?:(?!\{\{)[\s\S])*?\}\}\}?|\{%(?:(?!\{%)[\s\S])*?%\}"
+TEMPLATE_TAG = r"\{\{\{?(?:(?!\{\{|\n\n)[\s\S])*?\}\}\}?|\{%(?:(?!\{%)[\s\S])*?%\}"
 _CONTROL = re.compile(
     r"(?:\{%|\{\{)[-~<%\s]*(?:[#/^]|end|(?:if|unless|elif|elsif|else|for|range|with|case|when|block|raw|capture)\b)"
 )

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from webvtt.vtt import WebVTTCueBlock, is_valid_content
 
-from tolka.documents.cues import cues_passage
+from tolka.documents.cues import Cue, cues_content
 from tolka.documents.html import escape_text
-from tolka.documents.interface import Content, Request, Unit
-from tolka.documents.passage import Refused, render
+from tolka.documents.interface import Content, Request
+from tolka.documents.passage import Refused
 from tolka.documents.textfile import TextFile, line_at
-from tolka.translation.result import Span
 
 _BLOCK = re.compile(r"^.*\S.*(?:\n.+)*", re.MULTILINE)
 _CUE = re.compile(r"^(?=.*-->)(.*)\n?((?:(?!.*-->).+\n?)*)", re.MULTILINE)  # an arrow always starts a new cue
@@ -20,15 +19,13 @@ _EXPECTED = "expected a timing like 00:01.000 --> 00:02.500, a NOTE, a STYLE or 
 
 
 def read(request: Request) -> Content:
-    path = request.path
-    file = TextFile(path)
+    file = TextFile(request.path, encoding=request.encoding)
     if not is_valid_content([file.text.lstrip()]):
         raise Refused("a WebVTT file starts with the line WEBVTT. Add it", 1)
-    passage = cues_passage(file.text, _payloads(file.text), html.unescape)
-    return Content([Unit(passage, "")], lambda: file.encode(render(passage, escape_text)))
+    return cues_content(file, list(_cues(file.text)), html.unescape, escape_text)
 
 
-def _payloads(text: str) -> Iterator[Span]:
+def _cues(text: str) -> Iterator[Cue]:
     for block in _BLOCK.finditer(text):
         cues = list(_CUE.finditer(text, *block.span()))
         is_other = _NOT_A_CUE.match(block[0])
@@ -36,6 +33,7 @@ def _payloads(text: str) -> Iterator[Span]:
             raise Refused(_EXPECTED, line_at(text, block.start()))
         for cue in cues:
             if WebVTTCueBlock.is_valid([cue[1]]):
-                yield cue.start(2), cue.start(2) + len(cue[2].rstrip())
+                shown, hidden = (side.split()[0] for side in cue[1].split("-->")[:2])
+                yield Cue(shown, hidden, cue.start(2), cue.start(2) + len(cue[2].rstrip()))
             elif not is_other:
                 raise Refused(_EXPECTED, line_at(text, cue.start()))

@@ -14,7 +14,11 @@ FORMATS = (
     HTML,
     Format("Markdown", (".md", ".markdown"), "tolka.documents.markdown"),
     Format("MDX", (".mdx",), "tolka.documents.markdown"),
-    Format("DOCX", (".docx",), "tolka.documents.docx"),
+    Format("DOCX", (".docx",), "tolka.documents.office.docx"),
+    Format("PPTX", (".pptx",), "tolka.documents.office.pptx"),
+    Format("XLSX", (".xlsx",), "tolka.documents.office.xlsx"),
+    Format("ODT", (".odt",), "tolka.documents.office.odt"),
+    Format("EPUB", (".epub",), "tolka.documents.office.epub"),
     Format("SRT", (".srt",), "tolka.documents.subrip"),
     Format("WebVTT", (".vtt",), "tolka.documents.webvtt"),
     *MESSAGE_FORMATS,
@@ -22,7 +26,7 @@ FORMATS = (
 SUFFIXES = tuple(dict.fromkeys(suffix for each in FORMATS for suffix in each.suffixes))
 
 # Suffixes that never mean plain text. Corpora use others as language codes: .ts (Tsonga), .ps (Pashto), .arb (Arabic).
-_OTHER_TYPES = """pdf doc docm dot dotx rtf odt ods odp pages ppt pptx xls xlsx epub mobi idml indd tex rst adoc
+_OTHER_TYPES = """pdf doc docm dot dotx rtf ods odp pages ppt pptm xls xlsm mobi idml indd tex rst adoc
 ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
 svg zip"""
 _COMPRESSED = (".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")

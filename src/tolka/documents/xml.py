@@ -1,13 +1,14 @@
-"""Reading and writing XML, for DOCX and XLIFF."""
+"""Reading and writing XML."""
 
 from typing import TypeAlias
 
 from lxml import etree
 
-from tolka.documents.passage import Refused
+from tolka.documents.passage import Passage, Refused, Role
 
 Element: TypeAlias = etree._Element
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def parse_xml(data: bytes) -> Element:
@@ -28,3 +29,27 @@ def write_xml(root: Element) -> bytes:
 def local_name(element: Element) -> str:
     """The name without its namespace; empty for a comment or a processing instruction."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def write_mixed(element: Element, passage: Passage) -> None:
+    """Replace an element's text and children.
+
+    A fragment's markup is text, a list of elements to move in whole, or an element that it opens or closes.
+    """
+    element.text, element[:] = None, []
+    parent, last = element, None
+    for fragment in passage:
+        if isinstance(fragment.markup, str | None):
+            text = fragment.markup or fragment.text
+            if last is None:
+                parent.text = (parent.text or "") + text
+            else:
+                last.tail = (last.tail or "") + text
+        elif isinstance(fragment.markup, list):
+            for last in fragment.markup:
+                parent.append(last)
+                last.tail = None
+        elif fragment.role is Role.OPEN:
+            parent, last = etree.SubElement(parent, fragment.markup.tag, fragment.markup.attrib), None
+        else:
+            parent, last = parent.getparent(), parent

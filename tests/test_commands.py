@@ -138,7 +138,7 @@ def test_a_damaged_folder_is_named(demo_model, tmp_path, name, kept):
 
 
 def test_a_newer_format_is_refused(demo_model, tmp_path):
-    (shutil.copytree(demo_model, tmp_path / "m") / "tolka.json").write_text('{"format": 2}')
+    (shutil.copytree(demo_model, tmp_path / "m") / "tolka.json").write_text('{"format": 99}')
     with pytest.raises(tolka.TolkaError, match="Upgrade tolka"):
         tolka.load(tmp_path / "m")
 

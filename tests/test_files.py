@@ -14,12 +14,12 @@ posix_only = pytest.mark.skipif(os.name == "nt", reason="needs /dev/stdout and s
 @posix_only
 def test_an_input_is_known_under_any_name(tmp_path, monkeypatch):
     (model := tmp_path / "model").mkdir()
-    (weights := model / "weights").write_text("w")
+    (weights := model / "model.safetensors").write_text("w")
     (tmp_path / "soft").symlink_to(weights)
     (tmp_path / "hard").hardlink_to(weights)
     with weights.open() as redirected:
         monkeypatch.setattr(sys, "stdin", redirected)
-        for output in (weights, tmp_path / "soft", tmp_path / "hard", model / ".." / "model" / "weights"):
+        for output in (weights, tmp_path / "soft", tmp_path / "hard", model / ".." / "model" / "model.safetensors"):
             for given in (weights, model, "-"):
                 with pytest.raises(TolkaError, match="is the input"):
                     refuse_overwriting([None, output], [None, "some/name", given])

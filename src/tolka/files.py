@@ -22,13 +22,14 @@ from tolka.errors import TolkaError
 STANDARD_INPUT = Path("-")
 WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds; on Windows a virus scanner or an indexer holds each new file briefly
 _STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_MODEL_FILE = re.compile(r"\.(json|safetensors|bin|spm|model)$|^(merges|vocab)\.txt$")
 _Path = str | PathLike[str]
 
 
 def refuse_overwriting(outputs: Iterable[_Path | None], inputs: Iterable[_Path | None]) -> None:
     """Stop if any output is one of the inputs, under whatever name or link, or if two outputs are one file.
 
-    An input that is a folder, such as a model's, stands for the files in it; `-` stands for standard input.
+    An input that is a folder stands for the model in it, and `-` for standard input.
     """
     read = {identity: path for given in inputs if given for path in _files(given) if (identity := _identity(path))}
     written = set()
@@ -46,7 +47,7 @@ def refuse_overwriting(outputs: Iterable[_Path | None], inputs: Iterable[_Path |
 
 def _files(given: _Path) -> Iterable[Path]:
     path = Path(given).expanduser()
-    return path.iterdir() if path.is_dir() else [path]
+    return [each for each in path.iterdir() if _MODEL_FILE.search(each.name)] if path.is_dir() else [path]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -3,19 +3,16 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    ProgressColumn,
-    TaskProgressColumn,
-    TimeRemainingColumn,
-)
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
 
 
-def progress_bar(label: str, *columns: ProgressColumn) -> Progress:
+def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
     console = Console(stderr=True)
     shown = (console.is_terminal or console.is_jupyter) and logging.root.manager.disable < logging.WARNING
     parts: list[str | ProgressColumn] = [BarColumn(20), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
@@ -25,6 +22,8 @@ def progress_bar(label: str, *columns: ProgressColumn) -> Progress:
 @contextmanager
 def counting(label: str) -> Iterator[Callable[[int, int], None]]:
     """A bar for work that is found as it goes. Call it with the counts just finished and newly found."""
+    from rich.progress import MofNCompleteColumn
+
     with progress_bar(label, MofNCompleteColumn()) as bar:
         task = bar.add_task("", total=None)
 

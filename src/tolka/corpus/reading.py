@@ -13,6 +13,8 @@ from tolka.corpus.aligned import read_aligned
 from tolka.corpus.catalogues import read_catalogue
 from tolka.corpus.columns import Table, Wanted, choose_columns, choose_file_columns, label_language
 from tolka.corpus.files import SAMPLE, File, Layout, files_in
+from tolka.corpus.keyed.openings import is_qt
+from tolka.corpus.keyed.reading import is_monolingual, read_by_key, read_qt, read_xcstrings
 from tolka.corpus.media import Medium, folder_of, located, medium_of
 from tolka.corpus.memories import read_xml
 from tolka.corpus.records import read_json_lines, read_pronunciations
@@ -28,6 +30,7 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".tmx", ".tbx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), read_xml),
     ".xlsx": read_workbook,
     ".po": read_catalogue,
+    ".xcstrings": read_xcstrings,
     ".dict": read_pronunciations,
 }
 OPENINGS: dict[str, Reader] = {  # for a file whose name does not tell, such as a pipe
@@ -183,7 +186,10 @@ def _tables(files: list[File], wanted: Wanted) -> Iterator[tuple[File, Table]]:
     readers = [_reader(file) for file in files]
     while files:
         file, reader = files.pop(0), readers.pop(0)
-        if reader:
+        if reader is not coco.read_coco and is_monolingual(file):
+            yield file, read_by_key(file, files.pop(0) if files else None)
+            readers.pop(0)
+        elif reader:
             yield from ((file, table) for table in reader(file, wanted))
         elif files and not readers.pop(0):
             yield file, read_aligned(file, files.pop(0))
@@ -205,6 +211,8 @@ def _reader(file: File) -> Reader | None:
         raise TolkaError(f"{file.name} is one source. Give a table with such files' paths, each beside its text.")
     if file.suffix == ".json" and coco.OPENING.match(next(file.blocks())):
         return coco.read_coco
+    if file.suffix == ".ts" and is_qt(next(file.blocks())):
+        return read_qt
     if file.suffix in READERS:
         return READERS[file.suffix]
     if file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z", ".tar", ".tgz"):

@@ -1,5 +1,6 @@
 """A translation memory: people's earlier translations, found again for the same text or a similar one."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from tolka.translation.memory.variables import normalised, skeleton, swapped
 if TYPE_CHECKING:
     from tolka.translation.memory.index import Index
 
+log = logging.getLogger(__name__)
 CLOSE = 0.6  # the least similarity of a close match
 LONGEST_COMPARED = 2000  # characters; comparing is quadratic, and a longer text is compared sentence by sentence
 WORTH_KEEPING = 100_000  # bytes; a smaller memory is indexed about as fast as its index is read
@@ -28,8 +30,8 @@ class Match(NamedTuple):
 class Memory:
     """Safe to share between threads. Of two translations of one source, the later is used."""
 
-    def __init__(self, index: "Index") -> None:
-        self._index = index
+    def __init__(self, index: "Index", first: "Memory | None" = None) -> None:
+        self._index, self._first = index, first
 
     @classmethod
     def read(cls, given: Entries, source_language: str | None, target_language: str | None) -> "Memory":
@@ -50,11 +52,14 @@ class Memory:
             cache.keep(kept, index.save)
         return cls(index)
 
-    def __len__(self) -> int:
-        return len(self._index)
+    def overruled_by(self, entries: Mapping[str, str]) -> "Memory":
+        """A memory in which these entries come first for an exact match."""
+        return Memory(self._index, Memory.read(entries, None, None))
 
     def exact(self, text: str) -> Match | None:
         """The entry for this text, or for one that differs only in spacing, numbers and placeholders."""
+        if self._first and (match := self._first.exact(text)) and not match.adapted:
+            return match
         plain = normalised(text)
         if same := [entry for entry in self._index.with_text(plain) if normalised(entry[0]) == plain]:
             source, target = next((entry for entry in same if entry[0] == text), same[0])
@@ -104,5 +109,6 @@ def _pairs(files: list[Path], source_language: str | None, target_language: str 
     corpus = open_corpus(files, source_language, target_language)
     if corpus.medium != "text":
         raise TolkaError(f"{files[0]} lists {corpus.medium}. A memory holds sentences and their translations.")
-    for part in corpus.parts:
-        yield from ((cells[part.source], cells[part.target]) for _, cells in part.table.rows() if cells)
+    for line in corpus.describe():
+        log.info(line)
+    yield from (pair[:2] for pair in corpus.verbatim())

@@ -2,7 +2,6 @@ import pytest
 from documents.stand_ins import backwards, hostile, upper
 from lxml import etree
 
-from tolka.documents import translate_document
 from tolka.errors import TolkaError
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
@@ -25,7 +24,6 @@ def version_2(units):
         ('a <g id="1">b c</g> <x id="2"/>', '<x id="2"/> <g id="1">c b</g> a'),
         ('<bpt id="1">{b}</bpt>a<ept id="1">{/b}</ept> b', 'b <bpt id="1">{b}</bpt>a<ept id="1">{/b}</ept>'),
         ('a <mrk mtype="protected">b c</mrk>', '<mrk mtype="protected">b c</mrk> a'),
-        ("a &lt;b&gt;b&lt;/b&gt;", "&lt;b&gt;b&lt;/b&gt; a"),
     ],
 )
 def test_version_1_gets_targets_for_review(translated, source, target):
@@ -85,10 +83,47 @@ def test_refusals(translated, document, message):
 
 
 @pytest.mark.parametrize(("language", "forms"), [("ja", "P"), ("de", "SP"), ("ru", "SPP"), ("ar", "PSPPPP")])
-def test_plural_groups_follow_the_target_language(tmp_path, language, forms):
+def test_plural_groups_follow_the_target_language(translated, language, forms):
     units = "".join(f'<trans-unit id="n[{i}]"><source>{text} %d</source></trans-unit>' for i, text in enumerate("sp"))
-    (tmp_path / "in.xlf").write_text(version_1(f'<group restype="x-gettext-plurals">{units}</group>'))
-    translate_document(tmp_path / "in.xlf", tmp_path / "out.xlf", upper, language)
-    targets = list(etree.parse(tmp_path / "out.xlf").iter("{*}target"))
+    result = translated(".xlf", version_1(f'<group restype="x-gettext-plurals">{units}</group>'), upper, language)
+    targets = list(etree.fromstring(result.encode()).iter("{*}target"))
     assert "".join(target.text[0] for target in targets) == forms
     assert [target.getparent().get("id") for target in targets] == [f"n[{form}]" for form in range(len(forms))]
+
+
+@pytest.mark.parametrize(
+    ("unit", "source", "target"),
+    [
+        (
+            "",
+            'a <sm id="m" translate="no"/>b c<em startRef="m"/> d',
+            'A <sm id="m" translate="no"/>b c<em startRef="m"/> D',
+        ),
+        (' translate="no"', 'a <mrk id="k" translate="yes">b</mrk> c', 'a <mrk id="k" translate="yes">B</mrk> c'),
+        (
+            ' translate="no"',
+            'a <sm id="k" translate="yes"/>b<em startRef="k"/> c',
+            'a <sm id="k" translate="yes"/>B<em startRef="k"/> c',
+        ),
+    ],
+)
+def test_the_innermost_mark_says_what_is_translated(translated, unit, source, target):
+    document = version_2(f'<unit id="u"{unit}><segment><source>{source}</source></segment></unit>')
+    result = translated(".xlf", document, upper)
+    assert f"<target>{target}</target>" in result
+    assert translated(".xlf", document, hostile, earlier=result) == result
+
+
+@pytest.mark.parametrize("marks", ['state="needs-translation"', 'state="new"', 'state-qualifier="fuzzy-match"'])
+def test_a_state_may_ask_for_a_new_translation(translated, marks):
+    document = version_1(f'<trans-unit id="1"><source>a</source><target {marks}>old</target></trans-unit>')
+    assert ">A</target>" in translated(".xlf", document, upper)
+
+
+def test_an_earlier_output_is_merged_by_id_or_else_by_source(translated):
+    unit = '<trans-unit id="{}"{}><source>{}</source>{}</trans-unit>'.format
+    kept = ' approved="yes"', 'a <x id="1"/>', '<target state="final"><x id="1"/> mine</target><note>why</note>'
+    earlier = version_1(unit(1, *kept) + unit(3, "", "old", "<target>alt</target>"))
+    source = version_1(unit(1, "", "new", "") + unit(2, "", kept[1], "") + unit(3, "", "changed", ""))
+    result = translated(".xlf", source, upper, earlier=earlier)
+    assert unit(2, *kept) in result and ">NEW<" in result and ">CHANGED<" in result

@@ -29,7 +29,7 @@ def stand_in(change=str, order=list, attend=lambda span, text: span):
 
 
 def identity(texts, align):
-    return [Translation(text) for text in texts]
+    return [Translation(getattr(text, "text", text)) for text in texts]
 
 
 def hostile(texts, align):

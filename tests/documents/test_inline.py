@@ -58,7 +58,7 @@ def test_nothing_is_lost_under_any_alignment(seed):
         assert contents(translate_html(markup, shuffling))["p"] == contents(markup)["p"]
 
 
-def attending(source, target, links):
+def attending(source, target, links, gloss=""):
     """Gives `target`, each of whose pieces (split at spaces and at +) attends to the named word of the source."""
     text = target.replace("+", "")
     tokens, position = [], 0
@@ -66,7 +66,7 @@ def attending(source, target, links):
         start = text.index(piece, position)
         position = start + len(piece)
         tokens.append(Token((start, position), re.search(re.escape(link), re.sub("<.*?>", "", source)).span(), 0.0))
-    return lambda texts, align: [Translation(text, tokens=tokens)]
+    return lambda texts, align: [Translation(text, tokens=tokens) if align else Translation(gloss) for _ in texts]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,20 @@ def attending(source, target, links):
 )
 def test_noisy_attention(source, target, links, expected):
     assert translate_html(source, attending(source, target, links)) == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "links", "expected"),
+    [
+        ("Er darf es nicht tun", "He may it do do", "Er darf es <b>nicht</b> tun"),
+        ("Er darf es nicht tun", "He may not not do", "Er darf es <b>nicht</b> tun"),
+        ("Nicht er darf es nicht tun", "He He may it do do", "Nicht er darf es <b>nicht</b> tun"),
+        ("Er darf es nie tun", "He may it not do", "Er darf es <b>nie</b> tun"),
+    ],
+)
+def test_a_short_phrases_own_translation_settles_a_doubt(target, links, expected):
+    source = "He may <b>not</b> do it"
+    assert translate_html(source, attending(source, target, links, gloss="Nicht.")) == expected
 
 
 def test_without_attention_names_and_position_decide():

@@ -16,6 +16,7 @@ from tolka.errors import TolkaError, Unreadable, needing
 from tolka.files import replacing
 from tolka.text.decoding import naming_errors
 from tolka.translation.corrections import aligned_like
+from tolka.translation.glosses import doubtful_phrases, with_glosses
 from tolka.translation.message import Message
 from tolka.translation.result import Translation
 
@@ -126,11 +127,7 @@ def read_document(
     with naming_errors(str(path)), path.open("rb"):
         size = path.stat().st_size
     with needing("documents", f"{path}: this format"), _naming(str(path), size):
-        module = import_module(format.module)
-        if hasattr(module, "Document"):
-            passages, save = module.read(path, target)
-            return Document(str(path), format, Content([Unit(each, "", "message") for each in passages], save))
-        content = module.read(Request(path, target, source, encoding, existing))
+        content = import_module(format.module).read(Request(path, target, source, encoding, existing))
         if select:
             select(content)
         return Document(str(path), format, content)
@@ -144,12 +141,15 @@ def translate_documents(
     Wording from a memory has no alignment. It borrows that of the model's own, which `without_memory` gives.
     """
     segments = [segment for document in documents for segment in document.segments]
-    for segment, translation in _translated([each for each in segments if each.translation is None], translate):
-        segment.accept(translation)
+    model = without_memory or translate
+    for window in _translated([segment for segment in segments if segment.translation is None], translate):
+        for segment, translation in _glossed(window, model):
+            segment.accept(translation)
     if without_memory:
         remembered = [each for each in segments if each.tagged.has_markup and _is_remembered(each.translation)]
-        for segment, machine in _translated(remembered, without_memory):
-            segment.accept(aligned_like(segment.translation or machine, machine))
+        for window in _translated(remembered, model):
+            for segment, machine in _glossed(window, model):
+                segment.accept(aligned_like(segment.translation or machine, machine))
 
 
 def translate_document(
@@ -187,7 +187,7 @@ def _is_remembered(translation: Translation | None) -> bool:
     return translation is not None and any(sentence.origin == "memory" for sentence in translation.sentences)
 
 
-def _translated(segments: list[Segment], translate: Translate) -> Iterator[tuple[Segment, Translation]]:
+def _translated(segments: list[Segment], translate: Translate) -> Iterator[list[tuple[Segment, Translation]]]:
     alike: dict[str | Message, list[Segment]] = defaultdict(list)
     for segment in segments:
         alike[segment.message].append(segment)
@@ -197,8 +197,24 @@ def _translated(segments: list[Segment], translate: Translate) -> Iterator[tuple
     for needs_tokens, groups in calls.items():
         for window in _windows(groups):
             translations = translate([group[0].message for group in window], needs_tokens)
-            for group, translation in zip(window, translations, strict=True):
-                yield from ((segment, translation) for segment in group)
+            yield [(each, found) for group, found in zip(window, translations, strict=True) for each in group]
+
+
+def _glossed(window: list[tuple[Segment, Translation]], model: Translate) -> Iterator[tuple[Segment, Translation]]:
+    doubts = [
+        {
+            span: segment.source[slice(*span)]
+            for span in doubtful_phrases(segment.tagged.phrases(), segment.source, found)
+        }
+        for segment, found in window
+    ]
+    phrases = list(dict.fromkeys(phrase for doubt in doubts for phrase in doubt.values()))
+    glosses = dict(zip(phrases, model(phrases, False), strict=True)) if phrases else {}
+    for (segment, found), doubt in zip(window, doubts, strict=True):
+        yield (
+            segment,
+            with_glosses(found, {span: glosses[text].text for span, text in doubt.items()}) if doubt else found,
+        )
 
 
 def _message(text: str, unit: Unit) -> str | Message:

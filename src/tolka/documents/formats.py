@@ -7,7 +7,7 @@ from tolka.documents.interface import Format
 from tolka.documents.message_formats import MESSAGE_FORMATS
 from tolka.errors import TolkaError, Unreadable
 from tolka.files import is_stream
-from tolka.text.decoding import read_blocks
+from tolka.text.decoding import checked_encoding, naming_errors, unpacked
 
 HTML = Format("HTML", (".html", ".htm", ".xhtml"), "tolka.documents.html")
 FORMATS = (
@@ -42,7 +42,8 @@ _STRUCTURED = {
     "XML": re.compile(
         r"""\s*+(?:<!--(?s:.*?)-->\s*+)*+
         (?: <\?xml\s | <!(?i:doctype)\s | <[\w:.-]++\s[^<>]*?\bxmlns[:=]
-          | <(?!(?:p|a|b|i|u|em|strong|span|li|br|h\d|\d+)\b)[\w:.-]++(?:\s[^<>]*+)?>\s*+<[\w!] )""",
+          | <[^\W\d][\w:.-]*+(?:\s[^<>]*+)?(?<!/)>[ \t]*+\n(?=(?s:.*?)</)  # a tag has the first line to itself
+          | <(?!(?:p|a|b|i|u|em|strong|span|li|h\d)\b)([^\W\d][\w:.-]*+)(?:\s[^<>]*+)?><(?s:.*)</\1>\s*+\Z )""",
         re.VERBOSE,
     ),
 }
@@ -107,4 +108,8 @@ def _is_other_type(suffix: str) -> bool:
 def _beginning(path: Path, encoding: str | None) -> str:
     if not path.is_file():  # a pipe can be read only once
         return ""
-    return "\n".join(next((lines for lines in read_blocks(path, encoding) if lines), []))[:_BEGINNING]
+    with naming_errors(str(path)), path.open("rb", buffering=0) as stream:
+        data = unpacked(stream).read(_BEGINNING)
+    # The signs that tell are ASCII, so the file's own encoding, which its reader will report, need not be known.
+    text = data.decode(checked_encoding(encoding), "ignore") if encoding else data.decode(errors="ignore")
+    return text.replace("\0", "").removeprefix("\ufeff")

@@ -9,7 +9,7 @@ import regex
 from tolka.documents.passage import LOWERED, OBJECT_CHARACTER, RAISED, Passage, Role, new_text, plain_text
 from tolka.text.scripts import LETTER
 from tolka.translation.markup import Kind, Markup, place_markup
-from tolka.translation.result import Translation
+from tolka.translation.result import Span, Translation
 
 _LAYOUT = re.compile(r"(?<![ \t])[ \t]*\n[ \t\n]*")
 _SYMBOL = regex.compile(r"[\p{N}\p{S}]")
@@ -54,6 +54,13 @@ class TaggedText:
     @property
     def has_markup(self) -> bool:
         return bool(self._objects) or self.needs_alignment
+
+    def phrases(self) -> list[Span]:
+        """What each pair of tags encloses, the outer ones first."""
+        pairs = [markup for markup in self._markup if markup.kind is Kind.PAIR]
+        for pair in pairs:
+            pairs += (child for child in pair.children if child.kind is Kind.PAIR)
+        return [pair.span for pair in pairs]
 
     def restored(self, translation: Translation) -> Passage | None:
         """The translation with this text's markup in it, or None to leave the text as it is."""

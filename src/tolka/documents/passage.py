@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 import regex
 
 from tolka.errors import TolkaError
+from tolka.translation.alignment import OBJECT_CHARACTER
 
 Escape = Callable[[str], str]
 
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 256  # libxml2's limit, applied to every format
 TOO_DEEP = f"markup is nested more than {MAX_DEPTH} deep. Flatten it"
-OBJECT_CHARACTER = "\ufffc"
 LINK = "a"  # the name of a link's two ends, in any format
 RAISED, LOWERED = "sup", "sub"  # the same for a superscript and a subscript
 SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…:♪][\p{Pe}\p{Pf}\"']*\s*\Z")
@@ -49,14 +49,6 @@ class Fragment:
 
 
 Passage = list[Fragment]
-Piece = Fragment
-
-
-class Document(NamedTuple):
-    """What a format's `read(path, target_language)` returns."""
-
-    passages: list[Passage]  # translated in place
-    save: Callable[[], bytes]
 
 
 class Refused(TolkaError):

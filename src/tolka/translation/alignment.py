@@ -10,6 +10,7 @@ import regex
 from tolka.text.scripts import UNSPACED_LETTERS
 from tolka.translation.result import Span, Token
 
+OBJECT_CHARACTER = "\ufffc"  # stands in a text for an image, a piece of code or a placeholder
 _EDGE = r"""\p{Terminal_Punctuation}\p{Quotation_Mark}()\[\]（）…—¿¡"""
 _CORE = rf"(?:\{{[^{{}}]{{0,80}}\}}|[^\s\ufffc{_EDGE}{UNSPACED_LETTERS}])++"
 # Punctuation inside a word belongs to it, so that no tag lands within a link, a number or a placeholder.

@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from tolka.translation.alignment import word_spans
+from tolka.translation.alignment import OBJECT_CHARACTER, word_spans
 from tolka.translation.result import Token, Translation
 
-_OBJECT = "\ufffc"
 _STEM = 4  # letters that two forms of a word have in common
 
 
@@ -60,16 +59,16 @@ def _counterparts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 
 def _with_lost_objects(corrected: str, machine: str) -> str:
     """Whoever types a sentence anew leaves out the sign of an image or of code. It goes back among the same words."""
-    missing = machine.count(_OBJECT) - corrected.count(_OBJECT)
+    missing = machine.count(OBJECT_CHARACTER) - corrected.count(OBJECT_CHARACTER)
     if missing <= 0:
         return corrected
     old, spans = _words(machine), word_spans(corrected)
     parts, done = [], 0
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(corrected)).get_opcodes():
         for word in range(old_start, old_end):
-            if kind != "equal" and old[word] == _OBJECT and missing:
+            if kind != "equal" and old[word] == OBJECT_CHARACTER and missing:
                 before = new_start + round((word - old_start) / (old_end - old_start) * (new_end - new_start))
                 position = spans[before - 1][1] if before else 0
-                parts += corrected[done:position], f" {_OBJECT}" if before else f"{_OBJECT} "
+                parts += corrected[done:position], f" {OBJECT_CHARACTER}" if before else f"{OBJECT_CHARACTER} "
                 done, missing = position, missing - 1
     return "".join(parts) + corrected[done:]

@@ -1,0 +1,70 @@
+"""A second opinion on where a tag belongs: the translation of its words alone, looked for in the sentence's.
+
+Attention often passes over a short word, such as a negation, which is just what a writer puts in bold.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from tolka.translation.alignment import OBJECT_CHARACTER, word_spans
+from tolka.translation.result import Span, Token, Translation
+
+_MOST_WORDS = 3  # in a phrase; around a longer one, a word more or less matters little
+_LONGEST = 2000  # characters in a text, since the time grows with its phrases times its words
+_REACH = 30  # characters; a gloss that looked further from the phrase translates something else
+_ENDING = 3  # letters in which two forms of a word may differ
+
+
+def doubtful_phrases(phrases: Iterable[Span], source: str, translation: Translation) -> list[Span]:
+    """The short phrases that were attended to by more words than they have, or by fewer."""
+    if not any(token.source for token in translation.tokens) or len(source) > _LONGEST:
+        return []
+    words = _words(translation.text)
+    doubtful = []
+    for phrase in phrases:
+        count = len(_words(source[slice(*phrase)]))
+        attending = [token.span for token in translation.tokens if _overlap(token.source, phrase)]
+        is_short = 0 < count <= _MOST_WORDS and OBJECT_CHARACTER not in source[slice(*phrase)]
+        if is_short and count != sum(any(_overlap(span, word) for span in attending) for word in words):
+            doubtful.append(phrase)
+    return doubtful
+
+
+def with_glosses(translation: Translation, glosses: Mapping[Span, str]) -> Translation:
+    """Where a phrase's gloss stands in the translation, those words and no others attend to the phrase."""
+    tokens, words = translation.tokens, _words(translation.text)
+    spellings = [translation.text[start:end].casefold() for start, end in words]
+    for phrase, gloss in glosses.items():
+        wanted = [gloss[start:end].casefold() for start, end in _words(gloss)]
+        found = [
+            (words[first][0], words[first + len(wanted) - 1][1])
+            for first in range(len(words) - len(wanted) + 1 if wanted else 0)
+            if all(map(_is_same_word, wanted, spellings[first : first + len(wanted)]))
+        ]
+        distance, place = min(((_distance(span, phrase, tokens), span) for span in found), default=(math.inf, (0, 0)))
+        if distance <= _REACH and OBJECT_CHARACTER not in translation.text[slice(*place)]:
+            tokens = [
+                token for token in tokens if not _overlap(token.span, place) and not _overlap(token.source, phrase)
+            ]
+            tokens.append(Token(place, phrase, 0.0))
+    return replace(translation, tokens=sorted(tokens, key=lambda token: token.span))
+
+
+def _words(text: str) -> list[Span]:
+    return [(start, end) for start, end in word_spans(text) if text[start].isalnum()]
+
+
+def _overlap(one: Span | None, other: Span) -> bool:
+    return one is not None and one[0] < other[1] and other[0] < one[1]
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    stem = max(4, len(one) - _ENDING, len(other) - _ENDING)
+    return one[:stem] == other[:stem]
+
+
+def _distance(span: Span, phrase: Span, tokens: list[Token]) -> float:
+    """How far from the phrase the words of a span looked."""
+    looked_at = [token.source for token in tokens if token.source and _overlap(token.span, span)]
+    return min((abs(sum(each) - sum(phrase)) / 2 for each in looked_at), default=math.inf)

@@ -7,6 +7,7 @@ import os
 import random
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import openpyxl
@@ -111,6 +112,7 @@ SELF_DESCRIBING = {
     "xlsx": {"a.xlsx": workbook([("Notes", "to self")], [["Title"], [], ("Source (en)", "German text"), *PAIRS])},
     "flat json": {"a.jsonl": json_lines({"id": "x", "en": s, "de": t, "score": 0.5} for s, t in PAIRS)},
     "nested json": {"export": json_lines({"id": 1, "translation": {"en": s, "de": t}} for s, t in PAIRS)},
+    "json array": {"a.json": json.dumps([{"en": s, "de": t} for s, t in PAIRS], indent=1)},
     "tmx": {"a.tmx.gz": gzip.compress(TMX.encode("utf-16"))},
     "xliff 1": {"a.xlf": xliff(elements("trans-unit"))},
     "xliff 2": {"a.xml": xliff2(elements("segment"))},
@@ -144,6 +146,15 @@ def test_files_that_name_their_languages(opened, files):
 def test_options_name_the_languages(opened, files):
     corpus = opened(files, "English", "deu")
     assert (corpus.source_language, corpus.target_language, texts(corpus)) == ("en", "de", PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("stem", "suffix", "language"),
+    [("train.es-bzd", "bzd", "bzd"), ("tar-es", "tar.gz", "tar"), ("es-dev", "ref", None)],
+)
+def test_a_rare_language_counts_where_the_names_pair_it_with_a_known_one(opened, stem, suffix, language):
+    corpus = opened({f"{stem}.es": ENGLISH, f"{stem}.{suffix}": GERMAN})
+    assert (corpus.source_language, corpus.target_language, texts(corpus)) == ("es", language, PAIRS)
 
 
 def test_the_first_corpus_sets_the_direction_of_the_rest(opened):
@@ -359,6 +370,7 @@ REFUSALS = {
     r"a\.po, line 5: not readable as PO": {"a.po": po('msgid "a"\nnonsense\n')},
     r"a\.xlsx is not a readable workbook": {"a.xlsx": "not a workbook"},
     r"a\.xls: \.xls files cannot be read": {"a.xls": b"\xd0\xcf\x11\xe0"},
+    r"a\.tar: \.tar files cannot be read": {"a.tar": tarfile.TarInfo("a.tsv").tobuf()},
     r"a\.zip holds no corpus": {"a.zip": zipped({"README": "Hi"})},
     r"b\.zip is damaged": {"b.zip": zipped({"a.tsv": plain(PAIRS)})[:-30]},
 }

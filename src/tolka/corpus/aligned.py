@@ -1,10 +1,12 @@
 """Two text files in which line n of one translates line n of the other."""
 
+import re
 from collections.abc import Iterator
 
-from tolka.corpus.columns import Row, Table, last_language, name_words
+from tolka.corpus.columns import LanguageLabel, Row, Table, last_language, name_words
 from tolka.corpus.files import File
 from tolka.errors import TolkaError
+from tolka.text.languages import language_code, likely_language
 
 
 def read_aligned(first: File, second: File) -> Table:
@@ -40,4 +42,14 @@ def distinct_language(name: str, other: str) -> str:
     for word in shared:
         if word in words:
             words.remove(word)
+    # Many words are some rare language's code, but not in train.es-bzd.bzd, beside a well-known language.
+    for pair in re.findall(r"(?<![a-z])(?=([a-z]{2,3})[-_2]([a-z]{2,3})(?![a-z]))", name):
+        for own, opposite in (pair, pair[::-1]):
+            if (
+                words == [own]
+                and language_code(own)
+                and likely_language(opposite)
+                and name_words(other).count(opposite) > 1
+            ):
+                return LanguageLabel(own)
     return last_language(words)

@@ -30,13 +30,8 @@ class _Captions(BaseModel):
 
 def read_coco(file: File, wanted: Wanted) -> list[Table]:
     """A caption's line is its place in the list, from 1."""
-    blocks, size = [], 0
-    for block in file.blocks():
-        blocks.append(block)
-        if (size := size + len(block)) > MOST_CHARACTERS:
-            raise TolkaError(f"{file.name} has over {MOST_CHARACTERS:,} characters. Split it.")
     try:
-        content = _Captions.model_validate_json("".join(blocks))
+        content = _Captions.model_validate_json(file.text(MOST_CHARACTERS))
     except ValidationError as error:
         problem = error.errors()[0]
         reason = ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))

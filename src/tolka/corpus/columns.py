@@ -21,6 +21,10 @@ FILLER_WORDS = {"text", "sentence", "sentences", "phrase", "phrases", "word", "w
 NOT_TEXT = re.compile(r"[\W\d_]*$|CC[- ](BY|0)|https?://\S+$|.*\bAttribution:|[\w.-]*\d[\w.-]*$")
 
 
+class LanguageLabel(str):
+    """A label that is known to be a language's code, however rare the language."""
+
+
 class Table(NamedTuple):
     name: str
     labels: Sequence[str]  # for each column a language, a heading or nothing
@@ -77,6 +81,8 @@ def words_of(label: str) -> set[str]:
 
 def label_language(label: str) -> str | None:
     """The language of a heading such as "DE", "German (Austria)" or "source_text_de"."""
+    if isinstance(label, LanguageLabel):
+        return language_code(label)
     words = words_of(label) - SOURCE_WORDS - TARGET_WORDS
     if not words or len(label) > 50:
         return None

@@ -73,6 +73,15 @@ class File:
         with self.open() as stream:
             yield from decode(stream, self.name, self.encoding)
 
+    def text(self, most_characters: int) -> str:
+        """All of it, for a format that is parsed in memory."""
+        blocks, size = [], 0
+        for block in self.blocks():
+            blocks.append(block)
+            if (size := size + len(block)) > most_characters:
+                raise TolkaError(f"{self.name} has over {most_characters:,} characters. Split it.")
+        return "".join(blocks)
+
     def lines(self) -> Iterator[str]:
         return split_lines(self.blocks(), self.name)
 

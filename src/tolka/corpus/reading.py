@@ -17,7 +17,7 @@ from tolka.corpus.keyed.openings import is_qt
 from tolka.corpus.keyed.reading import is_monolingual, read_by_key, read_qt, read_xcstrings
 from tolka.corpus.media import Medium, folder_of, located, medium_of
 from tolka.corpus.memories import read_xml
-from tolka.corpus.records import read_json_lines, read_pronunciations
+from tolka.corpus.records import read_json, read_pronunciations
 from tolka.corpus.spreadsheets import best_separator, read_delimited, read_workbook
 from tolka.errors import TolkaError
 from tolka.text.languages import language_code, language_name, likely_language
@@ -26,7 +26,7 @@ Reader = Callable[[File, Wanted], list[Table]]
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".tsv", ".tab", ".csv"), read_delimited),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
     **dict.fromkeys((".tmx", ".tbx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), read_xml),
     ".xlsx": read_workbook,
     ".po": read_catalogue,
@@ -34,7 +34,7 @@ READERS: dict[str, Reader] = {
     ".dict": read_pronunciations,
 }
 OPENINGS: dict[str, Reader] = {  # for a file whose name does not tell, such as a pipe
-    r'\s*\{\s*"[^"\n]*"\s*:': read_json_lines,
+    r'\s*\{\s*"[^"\n]*"\s*:': read_json,
     r"\s*<(\?xml|tmx|xliff|martif|tbx)\b": read_xml,
     r'(#.*\n)*msgid "': read_catalogue,
 }
@@ -205,8 +205,9 @@ def _tables(files: list[File], wanted: Wanted) -> Iterator[tuple[File, Table]]:
 def _reader(file: File) -> Reader | None:
     """The reader of a file of pairs; None for plain text."""
     with file.open() as stream:
-        if not stream.peek().strip():
-            raise TolkaError(f"{file.name} is empty. Give a file that holds sentences and their translations.")
+        beginning = stream.peek()
+    if not beginning.strip():
+        raise TolkaError(f"{file.name} is empty. Give a file that holds sentences and their translations.")
     if medium_of(file.basename) != "text":
         raise TolkaError(f"{file.name} is one source. Give a table with such files' paths, each beside its text.")
     if file.suffix == ".json" and coco.OPENING.match(next(file.blocks())):
@@ -215,7 +216,8 @@ def _reader(file: File) -> Reader | None:
         return read_qt
     if file.suffix in READERS:
         return READERS[file.suffix]
-    if file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z", ".tar", ".tgz"):
+    is_tar = beginning[257:263] in (b"ustar\0", b"ustar ")  # the suffix is also Rarámuri's code
+    if is_tar or file.suffix in (".xls", ".ods", ".numbers", ".parquet", ".xz", ".bz2", ".zst", ".7z"):
         raise TolkaError(f"{file.name}: {file.suffix} files cannot be read. Unpack it, or save it as xlsx or TSV.")
     if file.layout.separator:
         return read_delimited

@@ -1,25 +1,32 @@
-"""One record a line: JSON Lines, and pronouncing dictionaries in the CMU layout."""
+"""Records: JSON Lines, JSON arrays, and pronouncing dictionaries in the CMU layout."""
 
 import re
 from collections.abc import Iterator
+
+from pydantic_core import from_json  # unlike `json`, it limits nesting and refuses half a surrogate pair
 
 from tolka.corpus.columns import Row, Table, Wanted, record_table
 from tolka.corpus.files import File
 from tolka.errors import TolkaError
 
+ARRAY = re.compile(r"\s*\[\s*\{")
+MOST_CHARACTERS = 200_000_000  # in an array, which is parsed in memory
 CELLS = (str, int, float, type(None))  # the kinds of value that make a column
 
 
-def read_json_lines(file: File, wanted: Wanted) -> list[Table]:
-    from pydantic_core import from_json  # unlike `json`, it limits nesting and refuses half a surrogate pair
+def read_json(file: File, wanted: Wanted) -> list[Table]:
+    """An object on each line, or an array of objects, whose places in it stand for lines."""
+    array = None
+    if ARRAY.match(next(file.blocks())):
+        try:
+            array = from_json(file.text(MOST_CHARACTERS))
+        except ValueError as error:
+            raise TolkaError(f"{file.name} is not valid JSON ({error}). Correct it.") from None
 
     def records() -> Iterator[tuple[int, dict[str, str]]]:
-        for number, line in enumerate(file.lines(), 1):
-            if not line.strip():
-                yield number, {}
-                continue
+        for number, each in enumerate(array or file.lines(), 1):
             try:
-                record = from_json(line)
+                record = each if array else from_json(each.strip() or "{}")
                 if not isinstance(record, dict):
                     raise ValueError("another kind of value")
             except ValueError as error:

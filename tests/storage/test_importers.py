@@ -47,9 +47,8 @@ def assert_same(name, theirs, tokenizer, texts, to=None, prefix="", source=None,
         limits = {"min_new_tokens": 1, "max_new_tokens": steps}
         whole = theirs.generate(**given, **limits, num_beams=1, suppress_tokens=banned)[0].tolist()
         greedy = whole[len(first) :]
-        if "opening" in Job._fields or not opening:
-            job = Job(tokens, steps, **{"opening": direction.opening} if opening else {})
-            assert ours.engine.search([job], SearchSettings(beam=1))[0][0].tokens == greedy
+        job = Job(tokens, steps, opening=direction.opening)
+        assert ours.engine.search([job], SearchSettings(beam=1))[0][0].tokens == greedy
         text = tokenizer.decode(greedy, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         assert vocabulary.target.decode(greedy).split() == text.replace("\ufffd", "").split()
         expected = theirs(torch.tensor([tokens]), decoder_input_ids=torch.tensor([whole])).logits[0]

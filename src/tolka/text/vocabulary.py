@@ -41,7 +41,7 @@ class Lexicon:
         self.end, self.unknown = self.ids[END], self.ids[UNKNOWN]
         self.cutter = cutter_for(self.model)
         self.tags = frozenset(self.tags).union(
-            piece for piece in self.pieces if piece.startswith(">>") and piece.endswith("<<") and piece[2:3].isalpha()
+            piece for piece in self.pieces if "<<" in piece and regex.fullmatch(r">>\w[\w-]*<<", piece)
         )
         self.controls = self.tags | {END, START, PAD}
         self._spelling = cache(self._spell)

@@ -7,7 +7,7 @@ from tolka.settings import TransformerDesign
 from tolka.storage.importers import lexicons
 from tolka.storage.importers.checkpoint import Checkpoint, Imported, Modules, attention_modules, norm_of
 from tolka.storage.importers.families import sources_of
-from tolka.storage.language_tokens import M2M100, M2M100_LANGUAGES, MARIAN, MBART, MBART_LANGUAGES, NLLB, Style
+from tolka.storage.language_tokens import M2M100_LANGUAGES, MARIAN, MBART_LANGUAGES, NLLB, style_of
 from tolka.storage.weights import Stored
 from tolka.text.languages import closest, language_tag
 from tolka.text.vocabulary import START, Lexicon, Vocabulary
@@ -65,21 +65,21 @@ def marian(checkpoint: Checkpoint) -> Imported:
 
 def m2m100(checkpoint: Checkpoint) -> Imported:
     """NLLB is the same network with another tokenizer."""
-    if (checkpoint.folder / lexicons.NUMBERING).exists() and "Nllb" not in _tokenizer_class(checkpoint):
+    if (checkpoint.folder / lexicons.NUMBERING).exists() and "Nllb" not in _tokenizer_classes(checkpoint):
         is_standard = checkpoint.tokenizer.get("language_codes", "m2m100") == "m2m100"
         tags = [f"__{code}__" for code in M2M100_LANGUAGES.split()] if is_standard else []
-        return _multilingual(checkpoint, lexicons.numbered_listing(checkpoint, SENTENCEPIECE, tags), M2M100)
+        return _multilingual(checkpoint, lexicons.numbered_listing(checkpoint, SENTENCEPIECE, tags))
     if checkpoint.tokenizer.get("legacy_behaviour"):
         raise _language_last(checkpoint)
-    listing = lexicons.listing_in(checkpoint, SENTENCEPIECE, fairseq=True)
-    return _multilingual(checkpoint, listing, NLLB)._replace(licence=NLLB_LICENCE)
+    return _multilingual(checkpoint, lexicons.listing_in(checkpoint, SENTENCEPIECE, fairseq=True))
 
 
 def mbart(checkpoint: Checkpoint) -> Imported:
-    if "MBart50" not in _tokenizer_class(checkpoint):
+    classes = _tokenizer_classes(checkpoint)
+    if "MBart50" not in classes or "MBartTokenizer" in classes:
         raise _language_last(checkpoint)
     listing = lexicons.listing_in(checkpoint, SENTENCEPIECE, fairseq=True, tags=MBART_LANGUAGES.split())
-    return _multilingual(checkpoint, listing, MBART)
+    return _multilingual(checkpoint, listing)
 
 
 def bart(checkpoint: Checkpoint) -> Imported:
@@ -90,8 +90,8 @@ def bart(checkpoint: Checkpoint) -> Imported:
     return _imported(checkpoint, Vocabulary(lexicon, lexicon, checkpoint.start(lexicon.end)), described)
 
 
-def _tokenizer_class(checkpoint: Checkpoint) -> str:
-    return str(checkpoint.tokenizer.get("tokenizer_class") or checkpoint.config.get("tokenizer_class"))
+def _tokenizer_classes(checkpoint: Checkpoint) -> str:
+    return " ".join(str(stated.get("tokenizer_class")) for stated in (checkpoint.tokenizer, checkpoint.config))
 
 
 def _language_last(checkpoint: Checkpoint) -> TolkaError:
@@ -105,18 +105,20 @@ def _lexicon(checkpoint: Checkpoint, listing: lexicons.Listing) -> Lexicon:
     return lexicons.lexicon_of(checkpoint, listing, _embeddings(checkpoint)[0].shape[0])
 
 
-def _multilingual(checkpoint: Checkpoint, listing: lexicons.Listing, style: Style) -> Imported:
+def _multilingual(checkpoint: Checkpoint, listing: lexicons.Listing) -> Imported:
     lexicon = _lexicon(checkpoint, listing)
-    tokens = {name: [token] for name, token in style.languages(lexicon).items()}
-    if not tokens:
+    style = style_of(lexicon)
+    if not style or not style.opens:
         raise TolkaError(f"The tokenizer in {checkpoint.folder} names no languages. Copy the whole model folder again.")
+    tokens = {name: [token] for name, token in style.languages(lexicon).items()}
     described: dict[str, Any] = {"sources": tokens, "targets": {name: [] for name in tokens}, "openings": tokens}
     # A copy that was tuned for one pair says so. A source alone is only the tokenizer's default, and no sign of that.
     forced = [checkpoint.generation.get("forced_bos_token_id")]
     described["target_language"] = next((name for name, token in tokens.items() if token == forced), None)
     if checkpoint.tokenizer.get("src_lang") and checkpoint.tokenizer.get("tgt_lang"):
-        described["source_language"] = closest(str(checkpoint.tokenizer["src_lang"]), tokens)
-    return _imported(checkpoint, Vocabulary(lexicon, lexicon, checkpoint.start(lexicon.end)), described)
+        described["source_language"] = closest(str(checkpoint.tokenizer["src_lang"]).strip("_"), tokens)
+    imported = _imported(checkpoint, Vocabulary(lexicon, lexicon, checkpoint.start(lexicon.end)), described)
+    return imported._replace(licence=NLLB_LICENCE if style is NLLB else None)
 
 
 def _embeddings(checkpoint: Checkpoint) -> list[Stored]:

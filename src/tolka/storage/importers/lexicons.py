@@ -32,7 +32,8 @@ def lexicon_of(checkpoint: Checkpoint, listing: Listing, rows: int) -> Lexicon:
             "Copy the tokenizer that the model was trained with."
         )
     pieces = listing.pieces[:rows] + [""] * (rows - len(listing.pieces))
-    tags = frozenset(listing.tags).intersection(pieces).difference(FAIRSEQ_FIRST)
+    suppressed = [pieces[token] for token in checkpoint.generation.get("suppress_tokens") or [] if token < rows]
+    tags = frozenset([*listing.tags, *suppressed]).intersection(pieces).difference([*FAIRSEQ_FIRST, ""])
     with reading(listing.cutter):
         return Lexicon(pieces, listing.model or listing.cutter.read_bytes(), tags)
 

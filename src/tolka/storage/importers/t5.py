@@ -7,8 +7,9 @@ from tolka.settings import TransformerDesign
 from tolka.storage.description import ANY
 from tolka.storage.importers.checkpoint import Checkpoint, Imported, Modules, attention_modules, norm_of
 from tolka.storage.importers.lexicons import lexicon_of, listing_in
-from tolka.storage.language_tokens import MADLAD
+from tolka.storage.language_tokens import style_of
 from tolka.text.cutters import SPACE
+from tolka.text.languages import closest
 from tolka.text.vocabulary import Lexicon, Vocabulary
 
 SIZES = {
@@ -66,23 +67,28 @@ def t5(checkpoint: Checkpoint) -> Imported:
     )
     weights = {"target_embedding": embedding}
     if not design.tied:
-        weights |= {"source_embedding": embedding, "output.weight": output}
+        source, target = (checkpoint.tensors.get(f"{stack}.embed_tokens.weight") for stack in ("encoder", "decoder"))
+        weights = {"source_embedding": source or embedding, "target_embedding": target or embedding}
+        weights["output.weight"] = output
 
     listing = listing_in(checkpoint, SENTENCEPIECE)
     # The sentinels of pre-training are no text, and nothing asks for them.
-    pieces = ["" if piece.startswith("<extra_id_") else piece for piece in listing.pieces]
-    tags = [*listing.tags, *(piece for piece in pieces if piece.startswith("<2") and re.fullmatch(r"<2\w+>", piece))]
+    pieces = ["" if "<extra_id_" in piece and piece[0] == "<" else piece for piece in listing.pieces]
+    tags = [*listing.tags, *(piece for piece in pieces if "<2" in piece and re.fullmatch(r"<2\w+>", piece))]
     lexicon = lexicon_of(checkpoint, listing._replace(pieces=pieces, tags=tags), embedding.shape[0])
-    described = _tagged(lexicon, listing.tags) or _prompted(lexicon, config.get("task_specific_params") or {})
+    described = _prompted(lexicon, config.get("task_specific_params") or {})
+    if tagged := _tagged(lexicon, listing.tags):  # a task then only names the pair that the model was tuned for
+        named = list(described["targets"])
+        described |= tagged | {"target_language": closest(named[0], tagged["targets"]) if len(named) == 1 else None}
     return Imported(design, Vocabulary(lexicon, lexicon, checkpoint.start(0)), modules(design), weights, described)
 
 
 def _tagged(lexicon: Lexicon, added: list[str]) -> dict[str, Any]:
     """MADLAD's token is cut like a word, with a space before it, unless the tokenizer lifts it out first."""
-    tokens = MADLAD.languages(lexicon)
-    if not tokens:
+    style = style_of(lexicon)
+    if not style or style.opens:
         return {}
-    lifted = set(added)
+    tokens, lifted = style.languages(lexicon), set(added)
     targets = {
         name: [token] if lexicon.pieces[token] in lifted else [lexicon.ids[SPACE], token]
         for name, token in tokens.items()

@@ -73,7 +73,7 @@ def test_known_pairs_settle_what_lengths_cannot():
     source = ["the red dog", "the old cat", "the big hen", "the shy fox"]
     target = ["рыжий пёсик", "старый коть", "робкая лиса"]
     known = list(zip(source, [*target[:2], "большая кура", target[2]], strict=True))
-    assert linked(source, target, known=known) == [known[0], known[1], known[3]]
+    assert linked(source, target, known=known) == [known[0], known[1], known[3]] != linked(source, target)
 
 
 def test_no_link_crosses_from_one_document_to_the_next():

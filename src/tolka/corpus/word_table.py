@@ -16,6 +16,7 @@ UNEXPLAINED = 0.02  # the weight of "no word" as a word's counterpart
 DIAGONAL = 3.0  # how strongly a word is expected at the same relative place as its counterpart
 SMOOTHING = 0.5  # occurrences
 WEAKEST = 0.04  # the least share of one of its words' occurrences that an entry explains
+SURPRISE = 3.0  # nats; words that meet less remarkably often than that may meet by chance
 SPELLING = 0.8  # the share of its occurrences in which a word that both sides spell alike is taken to be translated so
 SUREST = 0.9  # no word is always translated
 
@@ -99,7 +100,12 @@ class WordTable:
         count = np.bincount(entry, links, len(keys)) - _largest_share(entry, source.owners[at_source], links, len(keys))
         is_strong = count > WEAKEST * np.minimum(seen_source[sources], seen_target[targets])
         in_text = np.sqrt((self.source_counts / seen_source)[sources] * (self.target_counts / seen_target)[targets])
-        kept = is_strong & (in_text > 0)
+        met = np.bincount(entry, minlength=len(keys))
+        by_chance = (
+            seen_source[sources] * seen_target[targets] * len(entry) / max(len(source.words) * len(target.words), 1)
+        )
+        surprise = met * np.log(met / by_chance) - (met - by_chance)  # the log-likelihood ratio of two Poisson rates
+        kept = is_strong & (met > by_chance) & (surprise > SURPRISE) & (in_text > 0)
         return Entries(sources[kept], targets[kept], (count * in_text)[kept])
 
     def _with_spellings(self, learnt: Entries, size: int) -> Entries:

@@ -22,9 +22,10 @@ __all__ = ["Link", "Sentence", "align"]
 ROUNDS, WIDE_ROUNDS = 4, 3
 WIDE_SHAPES = [(1, 1), (2, 1), (1, 2)]
 WIDE_MARGIN, WIDE_REACH = 10, 80  # sentences
-WIDE_CELLS = 500_000  # short texts are searched further than that, as far as this many cells go
+WIDE_CELLS = 2_000_000  # short texts are searched further than that, as far as this many cells go
 CLOSE_MARGIN, CLOSE_REACH = 3, 25
 WORDS = 0.4  # the weight of each direction's evidence; a sentence's words are far from independent
+TRUST = 4  # times that a known pair counts, since the table believes nothing that only one pair says
 BLOCK = 24  # rows whose evidence is found together
 
 
@@ -43,8 +44,7 @@ def align(documents: Sequence[tuple[Document, Document]], known: Sequence[tuple[
     source, target = (Text([pair[side] for pair in documents], stems, boundary_kinds) for side in (0, 1))
     if not len(source) or not len(target):
         return
-    # Twice, since the table believes nothing that only one pair says.
-    taught = [stems.numbered([pair[side] for pair in known] * 2) for side in (0, 1)]
+    taught = [stems.numbered([pair[side] for pair in known] * TRUST) for side in (0, 1)]
     form, beads = Form.guessed(source, target, len(boundary_kinds)), Beads(*np.zeros((5, 0), int))
     for number in range(ROUNDS):
         examples = (

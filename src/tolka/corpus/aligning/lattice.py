@@ -10,7 +10,7 @@ import numpy as np
 from tolka.corpus.words import ranges
 
 # Log-probabilities. A gap is dear to open and cheap to go on with, so that a missing chapter is one gap.
-GAP_OPENS, GAP_GOES_ON = -5.0, -0.5
+GAP_OPENS, GAP_GOES_ON = -5.0, -0.03
 Shape = tuple[int, int]  # the numbers of source and target sentences in a bead
 
 

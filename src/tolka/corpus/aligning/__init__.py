@@ -25,7 +25,7 @@ WIDE_MARGIN, WIDE_REACH = 10, 80  # sentences
 WIDE_CELLS = 2_000_000  # short texts are searched further than that, as far as this many cells go
 CLOSE_MARGIN, CLOSE_REACH = 3, 25
 WORDS = 0.4  # the weight of each direction's evidence; a sentence's words are far from independent
-TRUST = 4  # times that a known pair counts, since the table believes nothing that only one pair says
+TRUST = 8  # times that a known pair counts, since the table believes nothing that only one pair says
 BLOCK = 24  # rows whose evidence is found together
 
 

@@ -104,6 +104,13 @@ export const Box = ({children}) => {
 «Its text»
 ///
 
+/// html | div.result
+«A result»
+///
+
+> [!tip]- «A callout»
+> «See» [«this»](a): «it works»!
+
 [«Order»](shop.md){ .button } :smile: «or» ++ctrl+a++ «or» ![«a tree»](t.png){ width="30" } «here»
 
 --8<-- "parts/prices.md"

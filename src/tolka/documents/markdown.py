@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyromark
@@ -46,11 +47,12 @@ _KINDS = {"Heading": "heading", "Item": "item", "TableCell": "cell", "FootnoteDe
 _SPECIAL = re.compile(
     r"""(?P<address>https?://[\w./~%&=?\#:+@-]*[^\W_])  # a backslash would become part of a bare link
     | [\\`*\[\]|] | (?<!\s)~ | ~(?!\d) | (?<![^\W_])_ | _(?![^\W_]) | <(?!\s) | &(?=\#?\w+;)
-    | \{(?=[\#.:]) | (?<=\{)[{%] | !\Z | (?<!\#)\#(?=\#*+\s*\Z)""",
+    | \{(?=[\#.:]) | (?<=\{)[{%] | (?<!\#)\#(?=\#*+\s*\Z)""",
     re.VERBOSE,
 )
-_ENTITIES = {"<": "&lt;", "&": "&amp;", "~": "&#126;", "%": "&#37;"}  # Python-Markdown has no backslash for these
-_BLOCK_START = re.compile(r"\A(\s*\d{1,9}(?=[.)](?:\s|\Z))|\s*(?=>|(?:\#+|[-+:])(?:\s|\Z)|[-=:][-=:\s]*\Z))")
+# Python-Markdown has no backslash for these.
+_ENTITIES = {"<": "&lt;", "&": "&amp;", "~": "&#126;", "%": "&#37;", ":": "&#58;", "=": "&#61;"}
+_BLOCK_START = re.compile(r"\A(\s*\d{1,9}(?=[.)](?:\s|\Z))|\s*(?=>|(?:\#+|[-+:])(?:\s|\Z)|[-=:][-=:\s]*\Z))(.)")
 _INLINE_MATH = regex.compile(INLINE_MATH)
 
 
@@ -265,18 +267,26 @@ def _written(unit: Unit, is_mdx: bool) -> str:
         for fragment in delimiters:
             rest = fragment.markup.lstrip("*_~")
             fragment.markup = f"<{'/' * (fragment.role is Role.CLOSE)}{fragment.name}>{rest}"
-    # Over a line of dashes, some readers take even an escaped bar for a table's header.
-    bar = r"\|" if unit.kind == "cell" else "&#124;"
-    return render(passage, lambda text: _escape(text, is_mdx).replace(r"\|", bar))
+    escape = partial(_escape, is_mdx=is_mdx, is_in_table=unit.kind == "cell")
+    for before, fragment, after in zip(passage, passage[1:], [*passage[2:], None], strict=False):
+        if fragment.markup is None:
+            spelled = escape(fragment.text)
+            if before.role in (Role.BARRIER, Role.WRAP, Role.BREAK) and spelled.strip():
+                spelled = _BLOCK_START.sub(lambda match: match[1] + _ENTITIES.get(match[2], f"\\{match[2]}"), spelled)
+            if spelled.endswith("!") and after and (after.markup or "").startswith("["):  # that would be an image
+                spelled = spelled[:-1] + r"\!"
+            fragment.respelled = spelled
+    return render(passage, escape)
 
 
-def _escape(text: str, is_mdx: bool) -> str:
+def _escape(text: str, is_mdx: bool, is_in_table: bool) -> str:
     text = _SPECIAL.sub(lambda match: match["address"] or _ENTITIES.get(match[0], f"\\{match[0]}"), text)
     if "$$" in text or _INLINE_MATH.search(text):
         text = text.replace("$", "&#36;")
     if is_mdx:
         text = re.sub(r"(?<!\\)\{", r"\\{", text)
-    return _BLOCK_START.sub(r"\1\\", text) if text.strip() else text
+    # Over a line of dashes, some readers take even an escaped bar for a table's header.
+    return text if is_in_table else text.replace(r"\|", "&#124;")
 
 
 def _emphases_hold(passage: Passage, delimiters: Passage) -> bool:

@@ -17,7 +17,7 @@ SAMPLES = {
   // do not translate
   "e": "four"
 }""",
-    ".arb": '{"@@locale": "de", "a": "«one»", "@a": {"description": "note", "placeholders": {"n": {"type": "int"}}}}\r\n',
+    ".arb": '{"@@locale": "de", "a": "«one»", "@a": {"description": "b", "placeholders": {"n": {"type": "x"}}}}\r\n',
     ".yml": """# top
 ---
 a: «one»   # c
@@ -52,7 +52,7 @@ o: ten # NOI18N
     <string-array name="f"><item>«five»</item></string-array>
 </resources>
 """,
-    ".strings": '/* top */\r\n\r\n// c\r\n"a" = "«one \\"two\\"»"; // d\r\nb="«three»" ;\r\n/* Do not translate. */\r\nc = d;',
+    ".strings": '/* a */\r\n\r\n// c\r\n"a" = "«b \\"c\\"»"; // d\r\nb="«e»" ;\r\n/* Do not translate. */\r\nc = d;',
     ".properties": "# top\n! c\na\\ b = «one»\nc:«two»\n  d «three»\ne\n",
 }
 READERS = {

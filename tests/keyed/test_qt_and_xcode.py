@@ -10,7 +10,8 @@ from tolka.errors import TolkaError
 
 def ts(*messages, language=' language="de"'):
     inside = "".join(f"\n    <message{message}\n    </message>" for message in messages)
-    return f'<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS{language}>\n<context>\n    <name>W</name>{inside}\n</context>\n</TS>\n'
+    context = f"<context>\n    <name>W</name>{inside}\n</context>"
+    return f'<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS{language}>\n{context}\n</TS>\n'
 
 
 def message(source, translation="", state=' type="unfinished"', more=""):

@@ -26,8 +26,8 @@ Edit = tuple[int, int, str]  # a span of the source's text, and what takes its p
 # A number for each form, where Qt's forms are not gettext's.
 _OWN_COUNTS = {
     **dict.fromkeys(("bi", "fa", "fj", "gn", "hu", "na", "om", "tr", "tt", "za"), (5,)),
-    **dict.fromkeys(("br", "he"), (1, 5)),
-    **dict.fromkeys(("ga", "mk"), (1, 2, 5)),
+    **dict.fromkeys(("br", "fil", "he", "km", "kw", "lo", "to", "wo"), (1, 5)),
+    **dict.fromkeys(("dv", "ga", "gv", "mk"), (1, 2, 5)),
     "lv": (1, 5, 0),
     "mt": (1, 5, 11, 20),
     "cy": (0, 1, 5, 6, 7),

@@ -12,11 +12,9 @@ from tolka.documents.keyed.catalogue import Catalogue, Choice, Entry, Standing, 
 from tolka.documents.keyed.plurals import Form, form, gettext_rule
 from tolka.documents.keyed.xliff_slots import Slot, slots_of
 from tolka.documents.passage import Refused
-from tolka.documents.xml import XML_SPACE, Element, local_name, parse_xml, write_xml
+from tolka.documents.xml import XML_LANG, Element, local_name, parse_xml, write_xml
 from tolka.errors import Unreadable
 from tolka.translation.message import Syntax
-
-_XML_LANG = XML_SPACE.replace("space", "lang")
 
 
 def read(request: Request) -> Catalogue:
@@ -112,8 +110,8 @@ def _label(root: Element, language: str | None) -> None:
         if needs_relabelling(scope.get(attribute), language, _has_translations(scope)):
             scope.set(attribute, str(language).replace("_", "-"))
             for target in scope.iter("{*}target"):
-                if target.get(_XML_LANG) and local_name(target.getparent()) != "alt-trans":
-                    target.set(_XML_LANG, scope.get(attribute))
+                if target.get(XML_LANG) and local_name(target.getparent()) != "alt-trans":
+                    target.set(XML_LANG, scope.get(attribute))
         if attribute == "trgLang" and not scope.get(attribute):
             raise Refused("XLIFF 2 must name its target language. Give --to", root.sourceline)
 

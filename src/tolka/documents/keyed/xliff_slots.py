@@ -10,7 +10,7 @@ from lxml import etree
 from tolka.corpus.xliff import NEEDS_REVIEW, SDL_SEGMENT, State, marked_segments, state_of
 from tolka.documents.keyed.catalogue import Entry, Standing, Wording
 from tolka.documents.passage import Fragment, Passage, Refused, Role, plain_text, source_text
-from tolka.documents.xml import XML_SPACE, Element, local_name
+from tolka.documents.xml import XML_SPACE, Element, local_name, write_mixed
 
 _ROLES = {
     **dict.fromkeys(["bpt", "bx", "sc", "sm"], Role.OPEN),
@@ -19,7 +19,6 @@ _ROLES = {
 }
 _STANDINGS = {State.WAITING: Standing.STALE, State.FUZZY: Standing.STALE, State.DRAFT: Standing.DRAFT}
 _STATE_ATTRIBUTES = ("approved", "state", "subState")
-_ENCLOSING = "<>"  # the name of the two ends of an element with text inside
 
 
 class Slot:
@@ -70,7 +69,7 @@ class Slot:
         return Wording("" if is_copy or not text.strip() else text, standing, source)
 
     def fill(self, entry: Entry) -> None:
-        _write(self._made_target(), entry.unit.passage)
+        write_mixed(self._made_target(), [copy for fragment in entry.unit.passage for copy in _copies(fragment)])
         target = self.unit.find("{*}target")
         self.unit.attrib.pop("approved", None)
         if local_name(self.unit) == "segment":
@@ -175,9 +174,9 @@ def _fragments(parent: Element, is_open: bool) -> Iterator[Fragment]:
             yield Fragment(Role.OBJECT, kept)
             child = kept[-1]
         elif name in ("g", "pc", "mrk") and says != "no" and child.get("mtype") != "protected":
-            yield Fragment(Role.OPEN, child, name=_ENCLOSING)
+            yield Fragment(Role.OPEN, child, name=f"<{name}>")
             yield from _fragments(child, is_open or says == "yes")
-            yield Fragment(Role.CLOSE, child, name=_ENCLOSING)
+            yield Fragment(Role.CLOSE, child, name=f"<{name}>")
         else:
             yield _code(child, is_open)
         if name == "sm" and says == "yes" and not is_open:
@@ -204,21 +203,12 @@ def _text(text: str | None, is_open: bool) -> Iterator[Fragment]:
         yield source_text(text) if is_open else Fragment(Role.BARRIER, text)
 
 
-def _write(target: Element, passage: Passage) -> None:
-    target.text, target[:] = None, []
-    parent, last = target, None
-    for fragment in passage:
-        if fragment.markup is None or isinstance(fragment.markup, str):
-            text = fragment.text if fragment.markup is None else fragment.markup
-            if last is None:
-                parent.text = (parent.text or "") + text
-            else:
-                last.tail = (last.tail or "") + text
-        elif fragment.name != _ENCLOSING:
-            parent.extend(copies := list(map(deepcopy, fragment.markup)))
-            last = copies[-1]
-            last.tail = None
-        elif fragment.role is Role.OPEN:
-            parent, last = etree.SubElement(parent, fragment.markup.tag, fragment.markup.attrib), None
-        else:
-            parent, last = parent.getparent(), parent
+def _copies(fragment: Fragment) -> Iterator[Fragment]:
+    """The source keeps its codes, so the target gets copies of them, and of any text between them."""
+    if not isinstance(fragment.markup, list):
+        yield fragment
+        return
+    for element in fragment.markup:
+        yield Fragment(Role.OBJECT, [deepcopy(element)])
+        if element is not fragment.markup[-1]:
+            yield source_text(element.tail or "")

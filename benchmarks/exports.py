@@ -19,6 +19,7 @@ import tolka
 from tolka.storage.exporters import export
 
 BEAM, BATCH = 4, 32
+ARGOS_ALPHA = 0.2  # fixed in its source
 
 
 def by_ctranslate2(model: str, path: Path, lines: list[str], prompt: str) -> list[str]:
@@ -64,6 +65,9 @@ def main(data: Path, work: Path, model: str, *formats: str, sentences: int = 100
     prompt = PREFIX if translator.model.direction("de").source_prefix else ""
     ours = translator.translate(task.sources, "de", beam=BEAM)
     print(f"tolka: BLEU {task.scores(ours)['bleu']} on {len(ours):,} sentences", flush=True)
+    if "argos" in formats:
+        alike = translator.translate(task.sources, "de", beam=BEAM, alpha=ARGOS_ALPHA)
+        print(f"tolka with Argos's length penalty: BLEU {task.scores(alike)['bleu']}", flush=True)
     for name in formats:
         theirs = CONSUMERS[name](model, work / name, task.sources, prompt)
         same = sum(a == b for a, b in zip(ours, theirs, strict=True)) / len(ours)

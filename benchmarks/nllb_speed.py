@@ -103,8 +103,9 @@ def main(data: Path, work: Path, sentences: int = 64, lone: int = 5, layouts: in
             own = measured(model, lines, 0, tried[0][1], TOLKA_CACHE=cache)
             peer, layout = min((measured(converted, lines, *layout), layout) for layout in tried[:layouts])
             print(
-                f"{name}: {count} sentences in {own[0]:.2f} s against {peer[0]:.2f} s {layout}: {peer[0] / own[0]:.2f}x, "
-                f"and {peer[1] / own[1]:.2f}x by processor time; {own[2]:,.0f} MB against {peer[2]:,.0f} MB",
+                f"{name}: {count} sentences in {own[0]:.2f} s against {peer[0]:.2f} s {layout}: "
+                f"{peer[0] / own[0]:.2f}x, and {peer[1] / own[1]:.2f}x by processor time; "
+                f"{own[2]:,.0f} MB against {peer[2]:,.0f} MB",
                 flush=True,
             )
 

@@ -6,6 +6,7 @@ import zipfile
 
 import checkpoints
 import ctranslate2
+import numpy as np
 import pytest
 import sentencepiece
 import torch
@@ -19,6 +20,7 @@ from tolka.runtime.engine import Job
 from tolka.settings import SearchSettings
 from tolka.storage import folder
 from tolka.storage.exporters import export
+from tolka.storage.exporters.ctranslate2 import _quantised
 from tolka.storage.loaded import assemble, network_for
 from tolka.storage.locating import open_model
 from tolka.storage.tuning import tuned
@@ -236,3 +238,10 @@ def test_an_earlier_export_is_replaced_only_when_asked(tmp_path):
         export(model, output, "ctranslate2")
     export(model, output, "ctranslate2", overwrite=True)
     assert (output / "model.bin").stat().st_size < size and (output / "notes.txt").exists()
+
+
+def test_int8_weights_are_close_and_no_two_neighbours_overflow_16_bits():
+    matrix = np.random.default_rng(0).normal(size=(5000, 32)).astype(np.float32)
+    quantised, scales = _quantised(matrix)
+    assert np.abs(quantised / scales[:, None] - matrix).max() < 0.03
+    assert 255 * np.abs(quantised.astype(int).reshape(-1, 2).sum(1)).max() < 2**15

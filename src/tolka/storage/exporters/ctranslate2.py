@@ -18,6 +18,7 @@ from tolka.text.vocabulary import START
 
 ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
 POSITIONS = 2048  # rows of the table that are kept
+ROWS = 4096  # that are quantised at one time
 NEVER = -1e4  # added to a token's score; 16-bit floats hold it
 SENTENCEPIECE, TOKENIZER, SIDES = "sentencepiece.model", "tokenizer.json", ["source.spm", "target.spm"]
 FILES = [
@@ -25,6 +26,7 @@ FILES = [
     *(f"{side}_vocabulary.json" for side in ("shared", "source", "target")),
 ]
 Weights = Mapping[str, np.ndarray]
+Matrices = list[tuple[Any, str]]  # each of their layers, with our name for its matrix
 
 
 def write(request: Request, folder: Path) -> None:
@@ -93,14 +95,23 @@ def write_network(
     }
     encoder = specs.TransformerEncoderSpec(design.encoder_layers, **options)
     decoder = specs.TransformerDecoderSpec(design.decoder_layers, **options)
-    encoder.embeddings[0].weight, decoder.embeddings.weight = weights["source_embedding"], weights["target_embedding"]
-    _fill_stack(encoder, "encoder", "encoder_norm", design, weights)
-    _fill_stack(decoder, "decoder", "output.norm", design, weights)
+    matrices = [
+        (encoder.embeddings[0], "source_embedding"),
+        (decoder.embeddings, "target_embedding"),
+        (decoder.projection, "output.weight"),
+        *_fill_stack(encoder, "encoder", "encoder_norm", design, weights),
+        *_fill_stack(decoder, "decoder", "output.norm", design, weights),
+    ]
+    for layer, name in matrices:
+        if request.precision == "float32":
+            layer.weight = weights[name]
+        else:
+            layer.weight, layer.weight_scale = _quantised(weights[name])
     if design.scale_output:
         decoder.scale_outputs = design.width**-0.5
     bias = weights.get("output.bias", np.zeros(len(target_pieces), np.float32)).copy()
     bias[request.unwanted()] = NEVER
-    decoder.projection.weight, decoder.projection.bias = weights["output.weight"], bias
+    decoder.projection.bias = bias
 
     spec = specs.TransformerSpec(encoder, decoder)
     spec.config.layer_norm_epsilon = design.epsilon
@@ -109,18 +120,37 @@ def write_network(
     spec.register_source_vocabulary(source_pieces)
     spec.register_target_vocabulary(target_pieces)
     spec.validate()
-    spec.optimize(request.precision or "int8")
+    spec.optimize()  # which keeps one copy of tied weights
     spec.save(str(folder))
 
 
-def _fill_stack(spec: Any, stack: str, last_norm: str, design: TransformerDesign, weights: Weights) -> None:
+def _quantised(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In int8, with each row's scale.
+
+    Without VNNI, x86 adds the products of two neighbours in 16 bits and clips the sum, which costs CTranslate2's own
+    conversion up to a point of BLEU. So a row is scaled to keep the sum of each pair of weights within range too.
+    """
+    quantised, scales = np.empty(matrix.shape, np.int8), np.empty(len(matrix), np.float32)
+    for start in range(0, len(matrix), ROWS):
+        rows = matrix[start : start + ROWS]
+        pairs = np.add.reduceat(rows, np.arange(0, rows.shape[1], 2), axis=1)
+        largest = np.maximum(np.abs(rows).max(1), np.abs(pairs).max(1))
+        scales[start : start + ROWS] = scale = 127 / np.maximum(largest, 1e-9)
+        quantised[start : start + ROWS] = np.rint(rows * scale[:, None])
+    return quantised, scales
+
+
+def _fill_stack(spec: Any, stack: str, last_norm: str, design: TransformerDesign, weights: Weights) -> Matrices:
+    """Sets all but the matrices, which it lists."""
+    matrices: Matrices = []
+
     def norm(theirs: Any, ours: str) -> None:
         theirs.gamma = weights.get(f"{ours}.weight", np.ones(design.width, np.float32))
         if design.layer_norm:
             theirs.beta = weights[f"{ours}.bias"]
 
     def linear(theirs: Any, ours: str) -> None:
-        theirs.weight = weights[f"{ours}.weight"]
+        matrices.append((theirs, f"{ours}.weight"))
         if design.biases:
             theirs.bias = weights[f"{ours}.bias"]
 
@@ -152,3 +182,4 @@ def _fill_stack(spec: Any, stack: str, last_norm: str, design: TransformerDesign
         linear(layer.ffn.linear_1, f"{block}.down")
         if design.gated:
             linear(layer.ffn.linear_0_noact, f"{block}.gate")
+    return matrices

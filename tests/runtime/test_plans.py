@@ -1,5 +1,6 @@
 """A recorded plan does what its network does."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -51,6 +52,16 @@ def test_every_program_equals_the_network(name):
                 best.log_probabilities, np.take_along_axis(everything, best.tokens, 1), atol=1e-4
             )
             np.testing.assert_allclose(best.of_wanted, np.take_along_axis(everything, wanted, 1), atol=1e-4)
+
+
+def test_a_few_inputs_with_huge_weights_cost_no_precision():
+    """As in T5's output layer, where the last norm's gains make up for them."""
+    network = tiny_network("post-norm", norm="pre")
+    before = tiny_engine(copy.deepcopy(network), precision="float32").score(PAIRS)
+    network.output.weight.data[:, :2] *= 1000
+    for values in network.output.norm.parameters():
+        values.data[:2] /= 1000
+    assert tiny_engine(network).score(PAIRS) == pytest.approx(before, rel=0.01)
 
 
 def wide_network():

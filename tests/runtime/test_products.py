@@ -26,7 +26,7 @@ def multiplied(x, weights, bias=0.0, activation=None, residual=NOTHING):
     products.pack(products.Packing(weights, packed, channels))
     channels[products.BIAS] = bias
     rounded, ranges = np.full((len(x), depth), 255, np.uint8), np.empty((len(x), 2), np.float32)
-    products.quantise(math.gcd(x.shape[1], 32))(products.Rounding(x, rounded, ranges))
+    products.quantise(math.gcd(x.shape[1], 32))(products.Rounding(x, NOTHING, rounded, ranges))
     out = np.empty((len(x), len(weights)), np.float32)
     job = products.Product(
         rounded, ranges, packed, channels, 0, panels, products.ACTIVATIONS.index(activation), residual, out

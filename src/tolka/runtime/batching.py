@@ -9,7 +9,7 @@ from tolka.corpus.batches import by_count, by_length
 
 # Source tokens times beam times width, in one batch: enough rows to pay for reading the weights, in bounded memory.
 BATCH_UNITS = {"cpu": 3 << 20, "mps": 8 << 20, "cuda": 48 << 20}
-MOST_ROWS = 1 << 20  # hypotheses on a CPU; the keys and values of more would not stay in its cache
+MOST_ROWS = 512  # hypotheses on a CPU; the keys and values of more would not stay in its cache
 # Hypotheses times the square of the width, for each core. Fewer do not pay for reading the weights again.
 WORTH_A_CORE = 4_000_000
 DISTRIBUTIONS = 1 << 24  # log-probabilities that exist at one time, when a search needs all of them

@@ -64,7 +64,7 @@ def record(models: Sequence[LoadedModel], file: BinaryIO) -> None:
 def _hollow(model: LoadedModel, readers: dict[int, Callable[[slice], Tensor]]) -> Network:
     """A network whose matrices and embeddings hold no values. `readers` gets the way to those, by their `id`."""
     network = network_for(model.description.design, model.vocabulary).eval().requires_grad_(False)
-    network.memory_dtype = torch.bfloat16
+    network.memory_dtype = torch.float16
     large = [network.source_embedding, network.target_embedding]
     large += [module.weight for module in network.modules() if isinstance(module, Linear)]
     weights = model.weights_for(network)

@@ -14,6 +14,7 @@ from tolka.backends.cpu import processor, simd
 from tolka.backends.cpu.processor import BYTE_PRODUCTS, GROUP, PANEL
 
 F32, I64, I32, I16, I8 = ir.FloatType(), ir.IntType(64), ir.IntType(32), ir.IntType(16), ir.IntType(8)
+LARGEST_HALF = 65504.0
 
 
 class Vector(types.Type):
@@ -108,6 +109,8 @@ _lowers(simd.integer_scratch, types.int32[:, ::1])(_scratch)
 @_lowers(simd.load, lambda matrix, row, column, lanes: Vector(lanes.literal_value, matrix.dtype == types.int32))
 def _load(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, column: Any, _lanes: Any) -> Any:
     vector, place = signature.return_type, _address(context, builder, signature.args[0], matrix, row, column)
+    if signature.args[0].dtype == types.int16:
+        return builder.fpext(_load_as(builder, place, ir.VectorType(ir.HalfType(), vector.lanes)), vector.llvm)
     if signature.args[0].dtype != types.uint16:
         return _load_as(builder, place, vector.llvm)
     # A bfloat16 is the upper half of a float32.
@@ -122,6 +125,9 @@ def _store(context: Any, builder: Any, signature: Any, matrix: Any, row: Any, co
     if dtype == types.uint16:
         value = builder.lshr(builder.add(builder.bitcast(value, whole), whole(0x8000)), whole(16))
         value = builder.trunc(value, ir.VectorType(I16, lanes))
+    elif dtype == types.int16:
+        value = _smaller(builder, _larger(builder, value, value.type(-LARGEST_HALF)), value.type(LARGEST_HALF))
+        value = builder.fptrunc(value, ir.VectorType(ir.HalfType(), lanes))
     elif dtype == types.uint8:
         value = builder.trunc(builder.fptosi(builder.fadd(value, value.type(0.5)), whole), ir.VectorType(I8, lanes))
     place = _address(context, builder, signature.args[0], matrix, row, column)
@@ -246,11 +252,11 @@ def _nearest(_context: Any, builder: Any, _signature: Any, value: Any) -> Any:
     return _call(builder, f"llvm.rint.v{value.type.count}f32", value.type, value)
 
 
-@_lowers(simd.two_to_the, lambda vector: vector)
-def _two_to_the(_context: Any, builder: Any, _signature: Any, exponent: Any) -> Any:
+@_lowers(simd.times_two_to_the, lambda vector, exponent: vector)
+def _times_two_to_the(_context: Any, builder: Any, _signature: Any, value: Any, exponent: Any) -> Any:
     whole = ir.VectorType(I32, exponent.type.count)
-    biased = builder.add(builder.fptosi(exponent, whole), whole(127))
-    return builder.bitcast(builder.shl(biased, whole(23)), exponent.type)
+    shifted = builder.shl(builder.fptosi(exponent, whole), whole(23))
+    return builder.bitcast(builder.add(builder.bitcast(value, whole), shifted), value.type)
 
 
 def _add_dot_products(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:

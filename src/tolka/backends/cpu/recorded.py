@@ -5,7 +5,7 @@ A kernel's record is filled with symbols and constants in place of its arrays.
 # mypy: disable-error-code="arg-type"
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tolka.models.layers.sequences import Sequences
 
 SMALLEST_SHARED = 1 << 16  # weights; a smaller product is over before a helper has begun
+UNEVEN = 3  # times the usual size of an input's weights
 LOGIT_BLOCK = 512  # columns of logits, which stay in the cache until they are scanned
 
 
@@ -33,8 +34,23 @@ def _filled(size: int, multiple: int) -> int:
     return size + -size % multiple
 
 
-def _packed(recorder: Recorder, layer: "Linear") -> tuple[Constant, Constant]:
+class _Packed(NamedTuple):
+    input_scales: Constant | np.ndarray
+    weights: Constant
+    channels: Constant
+
+
+def _packed(recorder: Recorder, layer: "Linear") -> _Packed:
+    """Where some inputs have far larger weights than the rest, that factor moves from the weights to the inputs.
+
+    Otherwise those weights would leave the others few levels, and would magnify their inputs' rounding errors.
+    """
+    if layer in recorder.layers:
+        return recorder.layers[layer]
     outputs, inputs = layer.weight.shape
+    sizes = torch.stack([block.square().sum(0) for block in recorder.blocks(layer.weight)]).sum(0).sqrt()
+    is_uneven = sizes.max() > UNEVEN * sizes.median() > 0
+    scales = (sizes / sizes.median()).clamp(min=1 / UNEVEN) if is_uneven else torch.ones(inputs)
     channels: list[np.ndarray] = []
 
     def panels() -> Iterator[np.ndarray]:
@@ -42,23 +58,21 @@ def _packed(recorder: Recorder, layer: "Linear") -> tuple[Constant, Constant]:
             columns = _filled(len(block), PANEL)
             packed = np.zeros((columns // PANEL, _filled(inputs, GROUP) * PANEL), np.int8)
             channels.append(np.zeros((3, columns), np.float32))
-            products.pack(products.Packing(block.contiguous().numpy(), packed, channels[-1]))
+            products.pack(products.Packing((block / scales).contiguous().numpy(), packed, channels[-1]))
             yield packed
 
-    def with_bias() -> list[np.ndarray]:
-        joined = np.hstack(channels)
-        joined[products.BIAS, :outputs] = 0 if layer.bias is None else layer.bias.numpy()
-        return [joined]
-
-    return recorder.constant((layer, "weights"), panels), recorder.constant((layer, "channels"), with_bias)
+    weights, joined = recorder.constant(panels()), np.hstack(channels)
+    joined[products.BIAS, :outputs] = 0 if layer.bias is None else layer.bias.numpy()
+    input_scales = recorder.constant([scales[None].numpy()]) if is_uneven else NOTHING
+    return recorder.layers.setdefault(layer, _Packed(input_scales, weights, recorder.constant([joined])))
 
 
 def _multiplier(x: Symbol, layer: "Linear") -> Callable[..., None]:
     """Round the inputs once. What comes back multiplies them with some columns of the weights."""
     recorder, (count, inputs) = x.recorder, x.shape
+    (input_scales, *weights), activation = _packed(recorder, layer), products.ACTIVATIONS.index(layer.activation)
     rounded, ranges = recorder.new((count, _filled(inputs, GROUP)), BYTE), recorder.new((count, 2))
-    recorder.emit(products.quantise(lanes_for(inputs, 32)), products.Rounding(x, rounded, ranges))
-    weights, activation = _packed(recorder, layer), products.ACTIVATIONS.index(layer.activation)
+    recorder.emit(products.quantise(lanes_for(inputs, 32)), products.Rounding(x, input_scales, rounded, ranges))
 
     def multiply(first: int, columns: int, out: Symbol, residual: Symbol | None = None) -> None:
         panels = _filled(columns, PANEL) // PANEL
@@ -99,12 +113,10 @@ def best_tokens(x: Symbol, output: Any, count: Extent, banned: Symbol, wanted: S
 
 
 def normalise(x: Symbol, layer: "Norm") -> Symbol:
-    def gains_and_biases() -> list[np.ndarray]:
+    affine: Constant | np.ndarray = NOTHING
+    if layer.weight is not None or layer.scale != 1:
         gains = torch.ones(x.shape[1]) if layer.weight is None else layer.weight
-        return [(torch.stack([gains, 0 * gains if layer.bias is None else layer.bias]) * layer.scale).numpy()]
-
-    is_bare = layer.weight is None and layer.scale == 1
-    affine = NOTHING if is_bare else x.recorder.constant(layer, gains_and_biases)
+        affine = x.recorder.matrix(torch.stack([gains, 0 * gains if layer.bias is None else layer.bias]) * layer.scale)
     out, factors = x.new_empty(*x.shape), x.new_empty(x.shape[0])
     job = norm.Normalising(x, layer.centred, layer.epsilon, affine, out, factors)
     x.recorder.emit(norm.normalise_rows(lanes_for(x.shape[1], 64)), job)

@@ -15,7 +15,7 @@ from tolka.backends.cpu.kernels import best, rows
 from tolka.backends.cpu.plan import Buffer, Extent, Instruction, Listing, PlanWriter, Unrecordable
 
 Size = int | Extent
-FLOAT, BFLOAT, INDEX, BYTE, FLAG = "f", "H", "i", "B", "?"  # NumPy has no bfloat16, so its bits go as uint16
+FLOAT, HALF, BFLOAT, INDEX, BYTE, FLAG = "f", "h", "H", "i", "B", "?"  # as `simd.load` takes them
 BLOCK = 1 << 22  # weights that are read at a time
 
 
@@ -41,8 +41,9 @@ class Recorder:
         self._listing = Listing([0] * len(Extent), [], [], {}, [], {})
         self._numbers: dict[int, int] = {}
         self._free: dict[Buffer, list[int]] = defaultdict(list)
-        self._constants: dict[Hashable, Constant] = {}
-        self._kept: list[object] = []  # so that no other tensor gets their `id`, and no other value their buffer
+        self._matrices: dict[Hashable, Constant] = {}
+        self.layers: dict[torch.nn.Module, Any] = {}  # the constants of those that have been written
+        self._kept: list[object] = []  # so that no other tensor gets their address, and no other value their buffer
         self.program: list[Instruction] = []
 
     def begin(self, name: str) -> None:
@@ -105,16 +106,14 @@ class Recorder:
         self._kept.append(value)
         return value
 
-    def constant(self, key: Hashable, parts: Callable[[], Iterable[np.ndarray]]) -> Constant:
-        """The matrix that `parts()` gives, some rows at a time. It is written only once for each key."""
-        if key not in self._constants:
-            address, count = self._new_register(self._writer.start_constant()), 0
-            self._listing.constants.append(address)
-            for part in parts():
-                self._writer.write(np.ascontiguousarray(part).ravel().view(np.uint8))
-                count += len(part)
-            self._constants[key] = Constant(address, (count, part.shape[1]), part.dtype.char)
-        return self._constants[key]
+    def constant(self, parts: Iterable[np.ndarray]) -> Constant:
+        """Write a matrix, some rows at a time."""
+        address, count = self._new_register(self._writer.start_constant()), 0
+        self._listing.constants.append(address)
+        for part in parts:
+            self._writer.write(np.ascontiguousarray(part).ravel().view(np.uint8))
+            count += len(part)
+        return Constant(address, (count, part.shape[1]), part.dtype.char)
 
     def blocks(self, tensor: Tensor) -> Iterable[Tensor]:
         """A matrix's values, in whole multiples of 64 rows."""
@@ -127,7 +126,9 @@ class Recorder:
 
         self._kept.append(tensor)
         key = tensor.data_ptr(), tensor.shape, tensor.stride(), dtype
-        return self.constant(key, lambda: map(converted, self.blocks(tensor)))
+        if key not in self._matrices:
+            self._matrices[key] = self.constant(map(converted, self.blocks(tensor)))
+        return self._matrices[key]
 
     def copy(
         self,
@@ -177,9 +178,9 @@ class Symbol:
         return self
 
     def to(self, dtype: torch.dtype | None) -> "Symbol":
-        if dtype is not torch.bfloat16:
+        if dtype is not torch.float16:
             return self
-        return self.recorder.copy(self, self.recorder.new(self.shape, BFLOAT))
+        return self.recorder.copy(self, self.recorder.new(self.shape, HALF))
 
     def index_select(self, dimension: int, index: "Symbol") -> "Symbol":
         _require(dimension == 0, "index_select of columns")

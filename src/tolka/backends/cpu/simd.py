@@ -29,11 +29,14 @@ def integer_scratch(rows: int, columns: int) -> Any:
 
 
 def load(matrix: np.ndarray, row: int, column: int, lanes: int) -> Vector:
-    """`matrix[row, column : column + lanes]`, running on into the next rows. A uint16 matrix holds bfloat16."""
+    """`matrix[row, column : column + lanes]`, running on into the next rows.
+
+    Numba lacks 16-bit floats, so a uint16 matrix stands for bfloat16, and an int16 one for float16.
+    """
 
 
 def store(matrix: np.ndarray, row: int, column: int, value: Vector) -> None:
-    """The reverse of `load`. It rounds to bfloat16 for a uint16 matrix, and to whole numbers for a uint8 one."""
+    """The reverse of `load`. For a uint8 matrix, it rounds to whole numbers."""
 
 
 def prefetch(matrix: np.ndarray, row: int, column: int) -> None:
@@ -88,8 +91,8 @@ def nearest(vector: Vector) -> Vector:
     """Each lane rounded to a whole number."""
 
 
-def two_to_the(exponent: Vector) -> Vector:
-    """For whole exponents that float32 can hold."""
+def times_two_to_the(vector: Vector, exponent: Vector) -> Vector:
+    """For whole exponents that keep the result within float32's range."""
 
 
 def multiply_bytes(
@@ -118,18 +121,22 @@ def call_kernel(entry: int, registers: int, operands: int, part: int, parts: int
     """Call another kernel by its address, and give its status."""
 
 
-_LN2 = math.log(2)
-_TERMS = tuple(_LN2**power / math.factorial(power) for power in range(7))
+LOG2_E = 1 / math.log(2)
+_POWER_OF_TWO = 1, 0.69312105, 0.24022349, 0.055921976, 0.0096663685  # through Chebyshev's nodes from -0.5 to 0.5
+
+
+@inlined
+def exp2(x: Vector) -> Vector:
+    """For x up to 127, to within 4e-6. It stops near 1e-18, so that products never become denormal, which is slow."""
+    x = maximum(x, -60.0)
+    whole = nearest(x)
+    rest, terms = x - whole, _POWER_OF_TWO
+    return times_two_to_the((((terms[4] * rest + terms[3]) * rest + terms[2]) * rest + terms[1]) * rest + terms[0], whole)
 
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """For x up to 88. It bottoms out near 1e-18, so that products never become denormal, which is slow."""
-    power = maximum(x * (1 / _LN2), -60.0)
-    whole = nearest(power)
-    rest = power - whole
-    series = ((_TERMS[6] * rest + _TERMS[5]) * rest + _TERMS[4]) * rest + _TERMS[3]
-    return (((series * rest + _TERMS[2]) * rest + _TERMS[1]) * rest + 1.0) * two_to_the(whole)
+    return exp2(x * LOG2_E)
 
 
 @inlined

@@ -82,23 +82,29 @@ def pack(job: Packing) -> None:
 
 class Rounding(NamedTuple):
     x: np.ndarray  # [rows, inputs]
+    scales: np.ndarray  # [1, inputs] to multiply it by, or empty
     rounded: np.ndarray  # [rows, inputs] bytes, with room for whole groups
     ranges: np.ndarray  # [rows, 2]
 
 
 @specialised
 def quantise(lanes: int) -> Callable[[Rounding], None]:
+    @inlined
+    def scaled(job: Rounding, row: int, column: int) -> Vector:
+        value = load(job.x, row, column, lanes)
+        return value * load(job.scales, 0, column, lanes) if len(job.scales) else value
+
     def run(job: Rounding) -> None:
         for row in range(len(job.x)):
             lows = highs = full(0.0, lanes)
             for column in range(0, job.x.shape[1], lanes):
-                value = load(job.x, row, column, lanes)
+                value = scaled(job, row, column)
                 lows, highs = minimum(value, lows), maximum(value, highs)
             low = smallest(lows)
-            step = max(largest(highs) - low, np.float32(1e-20)) / np.float32(255)
-            factor = np.float32(1) / step
+            span = max(largest(highs) - low, np.float32(1e-20))
+            step, factor = span * np.float32(1 / 255), np.float32(255) / span
             for column in range(0, job.x.shape[1], lanes):
-                byte = (load(job.x, row, column, lanes) - low) * factor
+                byte = (scaled(job, row, column) - low) * factor
                 store(job.rounded, row, column, byte + 128.0 if SIGNED_INPUTS else byte)  # which wraps to byte - 128
             job.ranges[row, STEP], job.ranges[row, ZERO] = step, low + 128 * step if SIGNED_INPUTS else low
 

@@ -112,7 +112,8 @@ class Recurrent(Network):
         if design.maxout:
             self.readout, features = Linear(features + design.embedding, 2 * design.maxout, bias=True), design.maxout
         self.narrow = Linear(features, design.embedding) if design.tied and features != design.embedding else None
-        self.output = Linear(design.embedding if self.narrow else features, sizes.target, bias=not design.tied)
+        features = design.embedding if self.narrow else features
+        self.output = Linear(features, sizes.target, bias=not design.tied, gives_logits=True)
         if design.tied:
             self.output.weight = self.target_embedding
 

@@ -136,7 +136,7 @@ class Transformer(Network):
         self.decoder: list[Layer] = nn.ModuleList(Layer(design, cross=True) for _ in range(design.decoder_layers))  # type: ignore[assignment]
         self.encoder_norm = _norm(design, design.norm == "pre")
         last_norm = _norm(design, design.norm == "pre", design.width**-0.5 if design.scale_output else 1.0)
-        self.output = Linear(design.width, sizes.target, design.output_bias, last_norm)
+        self.output = Linear(design.width, sizes.target, design.output_bias, last_norm, gives_logits=True)
         if design.tied:
             self.output.weight = self.target_embedding
         # The layer before the last aligns best (Garg et al. 2019), unless a better one was measured.

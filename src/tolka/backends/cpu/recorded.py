@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from tolka.models.layers.sequences import Sequences
 
 SMALLEST_SHARED = 1 << 16  # weights; a smaller product is over before a helper has begun
-UNEVEN = 3  # times the usual size of an input's weights
 LOGIT_BLOCK = 512  # columns of logits, which stay in the cache until they are scanned
 
 
@@ -40,17 +39,23 @@ class _Packed(NamedTuple):
     channels: Constant
 
 
-def _packed(recorder: Recorder, layer: "Linear") -> _Packed:
-    """Where some inputs have far larger weights than the rest, that factor moves from the weights to the inputs.
+def _evened(recorder: Recorder, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """For an output layer: each input's mean weight, which a softmax ignores, and the spread of the weights around it.
 
-    Otherwise those weights would leave the others few levels, and would magnify their inputs' rounding errors.
+    T5 has inputs that are huge but weigh nearly the same for every token. Left in, they cause most of the rounding
+    error. So the mean is dropped, and the spread moves from the weights to the inputs.
     """
+    moments = sum(torch.stack([block.sum(0), block.square().sum(0)]).double() for block in recorder.blocks(weight))
+    mean, square = torch.as_tensor(moments) / len(weight)
+    spread = (square - mean**2).clamp(min=1e-30).sqrt()
+    return mean.float(), (spread / spread.max()).clamp(min=1e-3).float()
+
+
+def _packed(recorder: Recorder, layer: "Linear") -> _Packed:
     if layer in recorder.layers:
         return recorder.layers[layer]
     outputs, inputs = layer.weight.shape
-    sizes = torch.stack([block.square().sum(0) for block in recorder.blocks(layer.weight)]).sum(0).sqrt()
-    is_uneven = sizes.max() > UNEVEN * sizes.median() > 0
-    scales = (sizes / sizes.median()).clamp(min=1 / UNEVEN) if is_uneven else torch.ones(inputs)
+    mean, scales = _evened(recorder, layer.weight) if layer.gives_logits else (torch.zeros(inputs), torch.ones(inputs))
     channels: list[np.ndarray] = []
 
     def panels() -> Iterator[np.ndarray]:
@@ -58,12 +63,12 @@ def _packed(recorder: Recorder, layer: "Linear") -> _Packed:
             columns = _filled(len(block), PANEL)
             packed = np.zeros((columns // PANEL, _filled(inputs, GROUP) * PANEL), np.int8)
             channels.append(np.zeros((3, columns), np.float32))
-            products.pack(products.Packing((block / scales).contiguous().numpy(), packed, channels[-1]))
+            products.pack(products.Packing(((block - mean) / scales).contiguous().numpy(), packed, channels[-1]))
             yield packed
 
     weights, joined = recorder.constant(panels()), np.hstack(channels)
     joined[products.BIAS, :outputs] = 0 if layer.bias is None else layer.bias.numpy()
-    input_scales = recorder.constant([scales[None].numpy()]) if is_uneven else NOTHING
+    input_scales = recorder.constant([scales[None].numpy()]) if layer.gives_logits else NOTHING
     return recorder.layers.setdefault(layer, _Packed(input_scales, weights, recorder.constant([joined])))
 
 

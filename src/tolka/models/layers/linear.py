@@ -39,11 +39,13 @@ class Linear(nn.Module):
         norm: Norm | None = None,
         activation: str | None = None,
         dropout: float = 0.0,
+        gives_logits: bool = False,
     ) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
         self.norm, self.activation, self.dropout = norm, activation, dropout
+        self.gives_logits = gives_logits  # only a softmax reads them, so a back end may shift each row
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         return linear(self.norm(x) if self.norm else x, self, residual)

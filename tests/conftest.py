@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 import tolka
 from tolka.cli import main
 from tolka.corpus.phrasebook import phrasebook
+
+# Not the user's own cache, but one that lasts, so that a second run compiles no kernels.
+os.environ.setdefault("TOLKA_CACHE", str(Path(__file__).parents[1] / ".test_cache"))
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,9 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], origin: str = "") -> Self:

@@ -57,7 +57,9 @@ def test_huge_inputs_that_weigh_the_same_for_every_token_cost_no_precision():
     network = tiny_network("post-norm", norm="pre")
     network.output.weight.data[:, :2] = 1
     network.output.norm.weight.data[:2] = 100
-    assert tiny_engine(network).score(PAIRS) == pytest.approx(tiny_engine(network, precision="float32").score(PAIRS), rel=0.01)
+    assert tiny_engine(network).score(PAIRS) == pytest.approx(
+        tiny_engine(network, precision="float32").score(PAIRS), rel=0.01
+    )
 
 
 def wide_network():

@@ -16,7 +16,19 @@ from pydantic import ValidationError
 from tolka.errors import TolkaError
 from tolka.settings import first_problem
 
-COMMANDS = ("demo", "corpus", "train", "translate", "evaluate", "score", "rescore", "explain", "report", "serve")
+COMMANDS = (
+    "demo",
+    "corpus",
+    "train",
+    "translate",
+    "evaluate",
+    "score",
+    "rescore",
+    "explain",
+    "report",
+    "serve",
+    "export",
+)
 STARTED = ContextVar[float]("when the command began, since --minutes includes loading PyTorch")
 
 

@@ -18,8 +18,8 @@ from tolka.errors import TolkaError, needing
 from tolka.files import replacing
 from tolka.runtime.devices import fastest_dtype, find_device
 from tolka.storage.folder import reading
-from tolka.storage.importers.checkpoint import CONFIG
 from tolka.storage.hub import find_folder
+from tolka.storage.importers.checkpoint import CONFIG
 from tolka.text.decoding import naming_errors
 
 PREPROCESSING = "preprocessor_config.json"

@@ -131,7 +131,9 @@ def exp2(x: Vector) -> Vector:
     x = maximum(x, -60.0)
     whole = nearest(x)
     rest, terms = x - whole, _POWER_OF_TWO
-    return times_two_to_the((((terms[4] * rest + terms[3]) * rest + terms[2]) * rest + terms[1]) * rest + terms[0], whole)
+    return times_two_to_the(
+        (((terms[4] * rest + terms[3]) * rest + terms[2]) * rest + terms[1]) * rest + terms[0], whole
+    )
 
 
 @inlined

@@ -38,6 +38,7 @@ class Job(NamedTuple):
     opening: Sequence[int] = ()  # what the decoder reads after its start token; no part of the translation
     prefix: Sequence[int] = ()  # the translation's first tokens
     guide: Sequence[int] = ()  # a translation whose wording is favoured
+    guide_similarity: float = 1.0  # of the guide's own source to this one
 
 
 @dataclass(slots=True)

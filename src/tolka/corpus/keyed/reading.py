@@ -114,9 +114,4 @@ def read_xcstrings(file: File, wanted: Wanted) -> list[Table]:
 
 
 def _text(file: File) -> str:
-    blocks, size = [], 0
-    for block in file.blocks():
-        blocks.append(block)
-        if (size := size + len(block)) > LARGEST:
-            raise TolkaError(f"{file.name} is over {LARGEST // 10**6} MB. Split it, or convert it to TMX.")
-    return re.sub(r"\r\n?", "\n", "".join(blocks))
+    return re.sub(r"\r\n?", "\n", file.text(LARGEST))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 
 from tolka.documents.formats import HTML, SUFFIXES, check_output_name, format_of
@@ -31,6 +32,7 @@ class Segment:
     """What is translated as one text. U+FFFC stands for each image, piece of code or placeholder in it."""
 
     unit: Unit
+    passage: Passage  # the unit's, or one inside it
     message: str | Message  # what the translator gets
     tagged: TaggedText
     translation: Translation | None = None  # without its tokens
@@ -67,7 +69,6 @@ class Document:
     def __init__(self, name: str, format: Format, content: Content) -> None:
         self.name, self.format = name, format
         self.segments: list[Segment] = []  # in reading order
-        self._passages: list[tuple[Passage, list[Segment]]] = []
         self._content = content
         self._written: bytes | None = None
         for unit in content.units:
@@ -75,10 +76,8 @@ class Document:
 
     def _add(self, unit: Unit) -> None:
         for passage in with_inner(unit.passage):
-            found = tagged_texts(passage, keeps_layout=unit.syntax is not None)
-            if segments := [Segment(unit, _message(tagged.text, unit), tagged) for tagged in found]:
-                self._passages.append((passage, segments))
-                self.segments += segments
+            for tagged in tagged_texts(passage, keeps_layout=unit.syntax is not None):
+                self.segments.append(Segment(unit, passage, _message(tagged.text, unit), tagged))
 
     @property
     def untranslated(self) -> list[str]:
@@ -92,8 +91,8 @@ class Document:
             for segment in self.segments:
                 if segment.translation:
                     segment.unit.translations.append(segment.translation)
-            for passage, segments in self._passages:
-                _splice(passage, segments)
+            for _, segments in groupby(self.segments, key=lambda segment: id(segment.passage)):
+                _splice(list(segments))
             with _naming(self.name):
                 self._written = self._content.write()
         return self._written
@@ -230,13 +229,14 @@ def _windows(groups: list[list[Segment]]) -> Iterator[list[list[Segment]]]:
             start, size = end, 0
 
 
-def _splice(passage: Passage, segments: list[Segment]) -> None:
+def _splice(segments: list[Segment]) -> None:
+    passage = segments[0].passage
     rebuilt: Passage = []
     done = 0
     for segment in segments:
         if segment.replacement:
             rebuilt += passage[done : segment.tagged.start] + segment.replacement
-            done = segment.tagged.end
+            done, segment.replacement = segment.tagged.end, None
     passage[:done] = rebuilt
 
 

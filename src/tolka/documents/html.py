@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 from array import array
 from collections.abc import Iterator
 from html.parser import HTMLParser
@@ -96,7 +97,8 @@ class Page(HTMLParser):
         if passage[-1].role is Role.TEXT:
             passage[-1:] = _text_fragments(markup)
         else:
-            (passage[-1].inner or passage)[-1].markup += markup
+            last = (passage[-1].inner or passage)[-1]
+            last.markup, last.name = sys.intern(last.markup + markup), sys.intern(last.name)  # a page repeats its tags
 
     def _add(self, fragment: Fragment) -> None:
         last = self.units[-1].passage[-1]

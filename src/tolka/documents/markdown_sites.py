@@ -125,7 +125,8 @@ class MaskedText:
 
     def _read(self, match: regex.Match[str], limit: int) -> None:
         kind, (start, end) = next(kind for kind in _KINDS if match[kind]), match.span()
-        self.has_site_syntax |= kind in ("container", "directive", "statement", "line", "template")
+        is_alert = match[0].startswith("[!")  # which GitHub has too
+        self.has_site_syntax |= kind in ("container", "directive", "statement", "line", "template") and not is_alert
         in_jsx = self._is_mdx or self._open_components > 0  # which has no indented code
         if kind == "indent" and in_jsx:
             self._mask(start, end, "")

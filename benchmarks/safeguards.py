@@ -12,10 +12,10 @@ import docx
 from corpora import load_task
 from ctranslate2_peer import PREFIX, THREADS, Peer, convert_published
 from huggingface_hub import hf_hub_download
+from tolka.translation.protecting import Protector, number_pattern
 
 import tolka
 from tolka.documents import translate_document
-from tolka.translation.protecting import Protector, number_pattern
 
 T5 = "google-t5/t5-small"
 TERMS = {

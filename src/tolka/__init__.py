@@ -23,7 +23,7 @@ def load(model: _Path, *others: _Path, **settings: Any) -> "Translator":
     """
     from tolka.settings import Loading
     from tolka.storage.locating import open_model
-    from tolka.translation.captioning import translator_for
+    from tolka.translation.loading import translator_for
 
     loading = Loading.checked(settings)
     return translator_for([open_model(each) for each in (model, *others)], loading)

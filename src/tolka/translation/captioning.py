@@ -1,6 +1,7 @@
 """A translator whose sources are pictures, or other sequences of vectors."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,9 +17,11 @@ from tolka.runtime.vision import Vision
 from tolka.search.beam import Hypothesis
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.loaded import LoadedModel
-from tolka.translation.pieces import Piece, as_translation
-from tolka.translation.result import Translation
-from tolka.translation.translator import LONGEST_WHOLE, Progress, Terms, Translator
+from tolka.translation.edits import tokens_of, without_first_space
+from tolka.translation.flags import CUT_SHORT
+from tolka.translation.result import TranslatedSentence, Translation
+from tolka.translation.texts import LONGEST_WHOLE
+from tolka.translation.translator import Inspection, Progress, Terms, Translator, is_blank
 
 WINDOW = 128  # sources in memory at one time
 
@@ -34,38 +37,58 @@ class Captioner(Translator):
         assert self.vocabulary.vectors
         self.space = space = self.vocabulary.vectors
         self._vision = Vision(space.encoder, self.engine.device, space.fingerprint) if space.encoder else None
-        self._readers = pool(self.engine.cores)
 
     def translations(
         self,
         texts: Iterable[Any],
         to: str | None = None,
         *,
+        source: str | None = None,
         tokens: bool = True,
         glossary: Terms = None,
+        memory: Any = None,
+        reflow: bool = False,
+        prefix: str = "",
         progress: Progress | None = None,
         first: int = 0,
         **search: Any,
     ) -> list[Translation]:
         settings, results = SearchSettings.checked(search), list[Translation]()
-        self.model.direction(to)
-        if glossary is not None:
-            raise TolkaError("A glossary's terms are found in the source's text, and this model reads none.")
+        _refuse_text_options(glossary, memory, reflow, prefix)
         sources = iter([texts] if isinstance(texts, self.ONE) else texts)
         while window := list(itertools.islice(sources, WINDOW)):
-            given = {index: each for index, each in enumerate(window) if not isinstance(each, str) or each.strip()}
+            given = {index: each for index, each in enumerate(window) if not is_blank(each)}
             jobs = [
-                self._job(source)._replace(seed=(first + len(results) + index,))
-                for index, source in zip(given, self.read(list(given.values()), to), strict=True)
+                self._job(vectors)._replace(seed=(first + len(results) + index,))
+                for index, vectors in zip(given, self.read(list(given.values()), to, source), strict=True)
             ]
-            found = dict(zip(given, map(self._ranked, self.engine.search(jobs, settings, tokens)), strict=True))
+            searched = self._search(jobs, settings, tokens) if jobs else []
+            found = {index: self._ranked(each, settings.n_best) for index, each in zip(given, searched, strict=True)}
             results += [found.get(index, Translation("")) for index in range(len(window))]
             if progress:
                 progress(len(window), len(window))
         return results
 
-    def read(self, texts: Sequence[Any], to: str | None = None) -> list[Source]:
-        return list(self._readers.map(self._vectors, texts))
+    def inspect(
+        self,
+        text: Any,
+        to: str | None = None,
+        *,
+        source: str | None = None,
+        glossary: Terms = None,
+        memory: Any = None,
+        prefix: str = "",
+        **search: Any,
+    ) -> list[Inspection]:
+        _refuse_text_options(glossary, memory, prefix)
+        job, settings = self._job(self.read([text], to, source)[0]), SearchSettings.checked(search)
+        (found,) = self._search([job], settings, True)
+        return [Inspection(self._ranked(found, 1), (0, len(job.source)), "", found[0], self._steps(job, settings))]
+
+    def read(self, texts: Sequence[Any], to: str | None = None, source: str | None = None) -> list[Source]:
+        self._direction(to, source)  # no token asks for a language here, but one that the model lacks is refused
+        with pool(self.engine.cores) as readers:  # threads that were kept would not survive a fork
+            return list(readers.map(self._vectors, texts))
 
     def warm_up(self) -> None:
         self.engine.search([Job(np.zeros((1, self.space.size), np.float16), 4)], SearchSettings())
@@ -82,26 +105,38 @@ class Captioner(Translator):
             raise TolkaError(f"{name_of(source)} has {len(vectors):,} vectors, and {most:,} is the most. Split it.")
         return self.space.standardised(vectors, name_of(source))
 
-    def _whole_job(self, text: Any, to: str | None) -> Job:
-        self.model.direction(to)
-        return self._job(self.read([text])[0])
+    def _fits(self, source: Source) -> bool:
+        return True  # a longer one was refused, by its name, when it was read
 
     def _job(self, source: Source) -> Job:
         return Job(source, self.description.longest_target, may_loop=self.description.loops)
 
-    def _ranked(self, hypotheses: list[Hypothesis]) -> Translation:
-        distinct = {each.text: each for each in map(self._translation, reversed(hypotheses))}
-        best, *best.alternatives = sorted(distinct.values(), key=lambda each: -each.score)
+    def _ranked(self, hypotheses: list[Hypothesis], most: int) -> Translation:
+        distinct: dict[str, Translation] = {}
+        for each in map(self._translation, hypotheses[:most]):
+            distinct.setdefault(each.text, each)
+        best, *best.alternatives = distinct.values()
         return best
 
     def _translation(self, hypothesis: Hypothesis) -> Translation:
         target, joined, attention = self.vocabulary.target, self.space.joined, hypothesis.attention
-        pieces = []
-        for index, (token, value) in enumerate(zip(hypothesis.tokens, hypothesis.log_probabilities, strict=True)):
-            start = None if attention is None else int(attention[index].argmax()) * joined
-            text = " " * (token == target.unknown) + target.surfaces[token]
-            pieces.append(Piece(text, None if start is None else (start, start + joined), value))
-        return as_translation(pieces, hypothesis.score)
+        texts = zip(hypothesis.tokens, target.texts(hypothesis.tokens), strict=True)
+        pieces = without_first_space([" " + text if token == target.unknown else text for token, text in texts])
+        cells = [None] * len(pieces) if attention is None else attention.argmax(1).tolist()
+        sources = [None if cell is None else (cell * joined, (cell + 1) * joined) for cell in cells]
+        text, values = "".join(pieces).rstrip(" "), hypothesis.log_probabilities
+        doubts, confidence = [] if hypothesis.ended else [CUT_SHORT], math.exp(sum(values) / len(values))
+        sentence = TranslatedSentence((0, 0), (0, len(text)), doubts, confidence)
+        return Translation(
+            text, hypothesis.score, tokens_of(pieces, sources, values), [], doubts, confidence, [sentence]
+        )
+
+
+def _refuse_text_options(*options: object) -> None:
+    if any(options):
+        raise TolkaError(
+            "A glossary, a memory, a prefix and --reflow are for a source's text, and this model reads none."
+        )
 
 
 def translator_for(models: Sequence[LoadedModel], loading: Loading) -> Translator:

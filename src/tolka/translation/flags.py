@@ -1,6 +1,7 @@
 """The short names of what may be in doubt about a translation, and their count over a job."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tolka.translation.result import Translation
@@ -24,6 +25,11 @@ MEANINGS = {
     TERM: "A glossary term is missing",
     REPAIRED: "Something was put back by an edit, so the words around it may not fit",
 }
+
+
+def union(lists: Iterable[list[str]]) -> list[str]:
+    found = {flag for each in lists for flag in each}
+    return [flag for flag in MEANINGS if flag in found] if found else []
 
 
 @dataclass

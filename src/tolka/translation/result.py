@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from tolka.translation.memory import Match
 
 Span = tuple[int, int]  # start and end, in characters
 Origin = Literal["model", "memory", "guided"]  # the model alone, a memory's exact match, or the model near a close one
@@ -31,7 +33,7 @@ class TranslatedSentence:
     flags: list[str] = field(default_factory=list)
     confidence: float = 1.0
     origin: Origin = "model"
-    match: Any = None  # the memory's entry, unless the origin is the model alone
+    match: Match | None = None  # the memory's entry, unless the origin is the model alone
     alternatives: list["Translation"] = field(default_factory=list)  # each text could take the place of `span`
 
 

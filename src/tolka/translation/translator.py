@@ -1,45 +1,56 @@
 """The translator that users call."""
 
-import bisect
-import heapq
+import functools
 import itertools
+import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any, overload
-
-import regex
+from typing import Any, NamedTuple, Self, overload
 
 from tolka.errors import TolkaError
 from tolka.runtime.engine import Engine, Job, Source
 from tolka.search.beam import Candidate, Hypothesis
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.loaded import LoadedModel
-from tolka.text.scripts import UNSPACED
+from tolka.text.languages import language_code
+from tolka.translation.completing import next_words
+from tolka.translation.context import Context, carry_on
 from tolka.translation.glossary import Glossary
-from tolka.translation.masking import Context
+from tolka.translation.memory import Entries, Memory
 from tolka.translation.message import Message
-from tolka.translation.protecting import Protector
-from tolka.translation.result import Token, TranslatedSentence, Translation
-from tolka.translation.sentence import Sentence
-from tolka.translation.splitting import sentences
+from tolka.translation.result import Span, Translation, Word
+from tolka.translation.safeguards.masking import Sentence
+from tolka.translation.safeguards.repertoire import Repertoire
+from tolka.translation.scheduling import Found, Search, run, together
+from tolka.translation.texts import LONGEST_WHOLE, Translated, bounded, split_text, translate_text
 
-LONGEST_WHOLE = 2000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
-CONSTRAINED_BEAM = 4  # extra places, for the hypotheses that are ahead with their glossary terms
 WINDOW = 1 << 20  # characters in the pipeline at one time
-Terms = Glossary | Mapping[str, str] | str | PathLike[str] | None
+Text = str | Message
+Terms = Glossary | Mapping[str, str | Sequence[str]] | str | PathLike[str] | None
 Progress = Callable[[int, int], object]  # sentences just finished, and sentences newly found
-_SURROGATE = regex.compile(r"[\ud800-\udfff]")
-_LINE = regex.compile(r"[^\n]+")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_DEFAULT_SEARCH = SearchSettings()
+
+
+class Inspection(NamedTuple):
+    """A search that went into a translation."""
+
+    translation: Translation  # of the whole text
+    source: Span  # the sentence, or piece of one, that was searched
+    read: str  # what the model read for it: stand-ins, and ordinary case
+    hypothesis: Hypothesis  # the one that was chosen, with its attention
+    steps: list[list[Candidate]]  # every candidate weighed at each step
 
 
 class Translator:
-    """Safe to share between threads. Several models make an ensemble."""
+    """Safe to share between threads and to send to other processes. Several models make an ensemble."""
 
-    ONE: tuple[type, ...] = (str,)  # what counts as one source, and not as several
+    ONE: tuple[type, ...] = (str, Message)  # what counts as one source, and not as several
     SCORED_TOGETHER = 10_000
 
     def __init__(self, models: Sequence[LoadedModel], loading: Loading) -> None:
-        self.model = models[0]
+        self.models, self.model, self.loading = list(models), models[0], loading
         self.description, self.vocabulary = self.model.description, self.model.vocabulary
         if any(other.vocabulary != self.vocabulary for other in models[1:]):
             raise TolkaError(
@@ -50,7 +61,14 @@ class Translator:
         if any(targets != stated[0] for targets in stated):
             raise TolkaError("An ensemble's models must translate into the same language.")
         self.engine = Engine(models, loading)
-        self.protector = Protector(self.vocabulary.source)
+        self._repertoire = Repertoire(self.vocabulary)
+        self._direction = functools.lru_cache(256)(self.model.direction)
+        self._longest = min(LONGEST_WHOLE, *(each.description.design.longest for each in models))
+        self._route: Search | None = None
+        self._checkpoint: Callable[[], object] = carry_on
+
+    def __reduce__(self) -> tuple[type, tuple[list[LoadedModel], Loading]]:
+        return type(self), (self.models, self.loading)
 
     @property
     def source_language(self) -> str | None:
@@ -62,10 +80,10 @@ class Translator:
         return list(self.description.targets)
 
     @overload
-    def translate(self, texts: str, to: str | None = None, **options: Any) -> str: ...
+    def translate(self, texts: Text, to: str | None = None, **options: Any) -> str: ...
     @overload
-    def translate(self, texts: Iterable[str], to: str | None = None, **options: Any) -> list[str]: ...
-    def translate(self, texts: str | Iterable[str], to: str | None = None, **options: Any) -> str | list[str]:
+    def translate(self, texts: Iterable[Text], to: str | None = None, **options: Any) -> list[str]: ...
+    def translate(self, texts: Any, to: str | None = None, **options: Any) -> str | list[str]:
         """Translate a text, or each of several. The options are those of `translations`."""
         if options.get("n_best", 1) != 1:
             raise TolkaError("translate() gives one text for each input. For n-best lists, call translations().")
@@ -74,60 +92,139 @@ class Translator:
 
     def translations(
         self,
-        texts: Iterable[str],
+        texts: Iterable[Text],
         to: str | None = None,
         *,
+        source: str | None = None,
         tokens: bool = True,
         glossary: Terms = None,
+        memory: Memory | Entries | None = None,
+        reflow: bool = False,
+        prefix: str = "",
         progress: Progress | None = None,
         first: int = 0,
         **search: Any,
     ) -> list[Translation]:
-        """Translations with their scores, their alternatives and, with `tokens`, their pieces' alignments.
+        """Translations with their flags, scores and alternatives and, with `tokens`, their tokens' alignments.
 
-        `search` takes the fields of `SearchSettings`. `first` numbers the first text, which seeds its samples.
+        `reflow` takes line ends within a paragraph for wrapping. Each translation begins with `prefix`. `search` takes
+        the fields of `SearchSettings`. `first` numbers the first text, which seeds its samples.
         """
-        settings = SearchSettings.checked(search)
-        context = self._context(to, tokens)
-        terms = self.glossary(glossary, to)
+        context = self._context(to, source, tokens, glossary, memory, search)
         results: list[Translation] = []
-        for window in _windows([texts] if isinstance(texts, str) else texts):
-            parts = [
-                self._sentences(text, context, terms, first + len(results) + index) for index, text in enumerate(window)
+        for window in _windows([texts] if isinstance(texts, str | Message) else texts):
+            numbered = enumerate(window, first + len(results))
+            works = [
+                translate_text(message, context, (number,), _valid(prefix), reflow) for number, message in numbered
             ]
-            self._search(
-                [sentence for part in parts for sentence in part if sentence.masked.has_words], settings, progress
-            )
-            results += [_joined(text, part, settings.n_best) for text, part in zip(window, parts, strict=True)]
+            searches = functools.partial(self._search, progress=progress) if progress else self._search
+            results += [each.translation for each in run(together(works), searches, self._search)]
         return results
 
-    def glossary(self, terms: Terms, to: str | None = None) -> Glossary | None:
+    def translate_file(
+        self, path: str | PathLike[str], output: str | PathLike[str], to: str | None = None, **options: Any
+    ) -> Any:
+        """Translate a file of any format that `tolka translate` reads. The options are those of `translations`."""
+        from tolka.projects import translate_file
+
+        return translate_file(self, path, output, to=to, **options)
+
+    def glossary(self, terms: Terms, to: str | None = None, source: str | None = None) -> Glossary | None:
         """Read a glossary once, for several calls."""
         if terms is None or isinstance(terms, Glossary):
             return terms
         if isinstance(terms, Mapping):
             return Glossary(terms)
-        return Glossary.read(terms, self.source_language, self.model.direction(to).target)
+        return Glossary.read(terms, *self._direction(to, source)[:2])
 
-    def read(self, texts: Sequence[str], to: str | None = None) -> list[Source]:
-        """What the model reads for each text, whole and as it is."""
-        prefix = self.model.direction(to).source_prefix
-        return [prefix + _bounded(tokens) for tokens in self.vocabulary.source.encode_all(texts, self.engine.cores)]
+    def memory(
+        self, entries: Memory | Entries | None, to: str | None = None, source: str | None = None
+    ) -> Memory | None:
+        """Read a translation memory once, for several calls."""
+        if entries is None or isinstance(entries, Memory):
+            return entries
+        return Memory.read(entries, *self._direction(to, source)[:2]) if entries else None
 
-    def score(self, pairs: Iterable[tuple[str, str]], to: str | None = None) -> list[float]:
-        """The natural logarithm of each target's probability, given its source."""
+    def split(self, text: Text, source: str | None = None) -> list[Span]:
+        """Where the sentences lie that `translations` would translate."""
+        source = source or next(iter(self.model.source_languages), None)
+        context = self._context(next(iter(self.target_languages), None), source)
+        return [(start, end) for start, end, _ in split_text(_message(text), context)]
+
+    def next_words(
+        self, sentence: Text, prefix: str, to: str | None = None, source: str | None = None, count: int = 8
+    ) -> list[Word]:
+        """The words most likely to follow `prefix` in the translation of a sentence, best first."""
+        context, message = self._context(to, source), _message(sentence)
+        segments = split_text(message, context)
+        if not segments:
+            return []
+        bounded(self.vocabulary.source.encode(message.text) + self.vocabulary.target.encode(_valid(prefix)))
+        prefix = prefix.removeprefix(message.text[: segments[0].start])
+        return next_words(self.engine, Sentence(message, segments[0], context, (0,), prefix), count)
+
+    def inspect(
+        self,
+        text: Any,
+        to: str | None = None,
+        *,
+        source: str | None = None,
+        glossary: Terms = None,
+        memory: Memory | Entries | None = None,
+        prefix: str = "",
+        **search: Any,
+    ) -> list[Inspection]:
+        """The searches that give a text's translation: one for each sentence, or piece of one, that the model gets."""
+        context = self._context(to, source, True, glossary, memory, search)
+        work = translate_text(_message(text), context, (0,), _valid(prefix))
+        translated: Translated = run(work, self._search, self._search)
+        return [
+            Inspection(
+                translated.translation,
+                draft.masked.sentence.segment[:2],
+                draft.masked.text,
+                draft.hypothesis,
+                self._steps(*draft.masked.request()),
+            )
+            for draft in translated.drafts
+        ]
+
+    def score(self, pairs: Iterable[tuple[Any, str]], to: str | None = None, source: str | None = None) -> list[float]:
+        """The natural logarithm of each target's probability, given its source; nan for a blank or over-long side."""
+        opening = self._direction(to, source).opening
         scores, remaining = list[float](), iter(pairs)
         while chunk := list(itertools.islice(remaining, self.SCORED_TOGETHER)):
-            sources, texts = zip(*chunk, strict=True)
-            targets = map(_bounded, self.vocabulary.target.encode_all(texts, self.engine.cores))
-            scores += self.engine.score(list(zip(self.read(sources, to), targets, strict=True)))
+            given = [index for index, pair in enumerate(chunk) if not any(map(is_blank, pair))]
+            sources = self.read([chunk[index][0] for index in given], to, source)
+            targets = self.vocabulary.target.encode_all([chunk[index][1] for index in given], self.engine.cores)
+            fitting = {
+                index: (read, target)
+                for index, read, target in zip(given, sources, targets, strict=True)
+                if self._fits(read) and len(opening) + len(target) <= self._longest
+            }
+            values = self.engine.score(list(fitting.values()), opening) if fitting else []
+            found = dict(zip(fitting, values, strict=True))
+            scores += [found.get(index, math.nan) for index in range(len(chunk))]
         return scores
 
-    def trace(self, text: str, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
-        """Search one sentence with no safeguards: the best hypothesis, and every candidate weighed at each step."""
-        steps: list[list[Candidate]] = []
-        (found,) = self.engine.search([self._whole_job(text, to)], SearchSettings.checked(search), True, trace=steps)
-        return found[0], steps
+    def read(self, texts: Sequence[str], to: str | None = None, source: str | None = None) -> list[Source]:
+        """What the model reads for each text, whole and as it is."""
+        prefix = self._direction(to, source).source_prefix
+        return [prefix + tokens for tokens in self.vocabulary.source.encode_all(texts, self.engine.cores)]
+
+    def routed(self, search: Search, checkpoint: Callable[[], object]) -> Self:
+        """A copy whose searches go to `search`. It calls `checkpoint` between sentences, which may raise to cancel."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), _route=search, _checkpoint=checkpoint)
+        return copy
+
+    @property
+    def protector(self) -> Repertoire:
+        return self._repertoire
+
+    def trace(self, text: Any, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
+        found = self.inspect(text, to, **search)[0]
+        return found.hypothesis, found.steps
 
     def require_text(self, name: str, job: str, remedy: str) -> None:
         if self.vocabulary.medium != "text":
@@ -135,112 +232,83 @@ class Translator:
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, so that no later call waits for that."""
-        self.translations(["Hello."], next(iter(self.target_languages), None))
+        direction = self.model.some_direction()
+        self.translations(["Hello."], direction.target, source=direction.source)
 
-    def _whole_job(self, text: str, to: str | None) -> Job:
-        sentence = Sentence(text, (0, len(text)), [], self._context(to, True)._replace(safeguards=False), ())
-        _bounded(sentence.masked.tokens)
-        return sentence.job()
+    def _fits(self, source: Source) -> bool:
+        return len(source) <= self._longest
 
-    def _context(self, to: str | None, detailed: bool) -> Context:
-        prefix, described = self.model.direction(to).source_prefix, self.description
-        return Context(self.vocabulary, self.protector, prefix, described, described.safeguards, detailed)
+    def _context(
+        self,
+        to: str | None,
+        source: str | None,
+        detailed: bool = False,
+        glossary: Terms = None,
+        memory: Memory | Entries | None = None,
+        search: dict[str, Any] | None = None,
+    ) -> Context:
+        direction = self._direction(to, source)
+        return Context(
+            self.description,
+            self.vocabulary,
+            self._repertoire,
+            direction,
+            _bare(direction.source),
+            _bare(direction.target),
+            SearchSettings.checked(search) if search else _DEFAULT_SEARCH,
+            detailed,
+            self.glossary(glossary, to, source),
+            self.memory(memory, to, source),
+            self._checkpoint,
+        )
 
-    def _sentences(self, text: str, context: Context, glossary: Glossary | None, number: int) -> list[Sentence]:
-        if not context.safeguards:
-            whole = Sentence(text, (0, len(text)), glossary.find(text) if glossary else [], context, (number,))
-            return [whole] if text.strip() and _bounded(whole.masked.tokens) else []
-        found: list[Sentence] = []
-        for match in _LINE.finditer(text):
-            line, offset = match[0], match.start()
-            items = self.protector.items(line, glossary.find(line) if glossary else [])
-            for start, end in sentences(line, self.source_language, items, self._size, self.description.longest_source):
-                inside = items[bisect.bisect_left(items, (start,)) : bisect.bisect_left(items, (end,))]
-                inside = [item._replace(start=item.start + offset, end=item.end + offset) for item in inside]
-                found.append(Sentence(text, (start + offset, end + offset), inside, context, (number, len(found))))
+    def _search(
+        self, jobs: Sequence[Job], settings: SearchSettings, align: bool, progress: Progress | None = None
+    ) -> Found:
+        if not progress:
+            return (self._route or self.engine.search)(jobs, settings, align)
+        progress(0, len(jobs))
+        if not self._route:
+            return self.engine.search(jobs, settings, align, lambda count: progress(count, 0))
+        found = self._route(jobs, settings, align)
+        progress(len(jobs), 0)
         return found
 
-    def _size(self, text: str) -> int:
-        return len(self.vocabulary.source.encode(text))
-
-    def _search(self, waiting: list[Sentence], settings: SearchSettings, progress: Progress | None) -> None:
-        report = None
-        if progress:
-            progress(0, len(waiting))
-            report = lambda count: progress(count, 0)  # noqa: E731
-        wider = settings.model_copy(update={"beam": settings.beam + CONSTRAINED_BEAM, "sample": False})
-        while waiting:
-            jobs, again = [sentence.job() for sentence in waiting], []
-            for constrained in (False, True):
-                chosen = [index for index, job in enumerate(jobs) if bool(job.demands) == constrained]
-                align = constrained or any(waiting[index].needs_alignment for index in chosen)
-                found = self.engine.search(
-                    [jobs[index] for index in chosen], wider if constrained else settings, align, report
-                )
-                again += [
-                    waiting[index]
-                    for index, hypotheses in zip(chosen, found, strict=True)
-                    if not waiting[index].accept(hypotheses)
-                ]
-            waiting, report = again, None
+    def _steps(self, job: Job, settings: SearchSettings) -> list[list[Candidate]]:
+        steps: list[list[Candidate]] = []
+        self.engine.search([job], settings, True, trace=steps)
+        return steps
 
 
-def _bounded(tokens: list[int]) -> list[int]:
-    if len(tokens) > LONGEST_WHOLE:
-        raise TolkaError(
-            f"A text has {len(tokens):,} tokens, "
-            f"and {LONGEST_WHOLE:,} is the most that go through the model whole. Split it."
-        )
-    return tokens
+def is_blank(source: object) -> bool:
+    return isinstance(source, str) and not source.strip()
 
 
-def _windows(texts: Iterable[str]) -> Iterator[list[str]]:
+def _bare(tag: str | None) -> str | None:
+    """Two letters need no look-up, which would be a good part of a short command's time."""
+    return tag if tag is None or len(tag) == 2 else language_code(tag)
+
+
+def _valid(text: str) -> str:
+    if not isinstance(text, str):
+        raise TolkaError(f"Only text can be translated, not {type(text).__name__}.")
+    if not text.isascii() and _SURROGATE.search(text):
+        raise TolkaError("A text holds half of a surrogate pair, so it is not valid Unicode. Save it as UTF-8.")
+    return text
+
+
+def _message(text: Text) -> Message:
+    message = text if isinstance(text, Message) else Message(text)
+    _valid(message.text)
+    return message
+
+
+def _windows(texts: Iterable[Text]) -> Iterator[list[Message]]:
     window, size = [], 0
-    for given in texts:
-        text = given.text if isinstance(given, Message) else given
-        if not isinstance(text, str):
-            raise TolkaError(f"Only text can be translated, not {type(text).__name__}.")
-        if _SURROGATE.search(text):
-            raise TolkaError("A text holds half of a surrogate pair, so it is not valid Unicode. Save it as UTF-8.")
-        window.append(text)
-        size += len(text) + 16
+    for message in map(_message, texts):
+        window.append(message)
+        size += len(message.text) + 16
         if size > WINDOW:
             yield window
             window, size = [], 0
     yield window
-
-
-def _joined(text: str, parts: list[Sentence], most: int) -> Translation:
-    """The sentences' translations, with the text's own spacing between them; and the next best combinations."""
-    options = [part.results for part in parts]
-    best: list[tuple[float, Any]] = [(0.0, ())]  # a score, and the choices as a linked list
-    for results in options:
-        best = heapq.nlargest(
-            most,
-            ((score + each.score, (each, before)) for score, before in best for each in results),
-            key=lambda pair: pair[0],
-        )
-    translations: dict[str, Translation] = {}
-    for score, link in best:
-        chosen = []
-        while link:
-            each, link = link
-            chosen.append(each)
-        written: list[str] = []
-        tokens, spans, size, end = [], [], 0, 0
-        for part, each in zip(parts, reversed(chosen), strict=True):
-            gap = text[end : part.span[0]]
-            abuts = written and not gap and regex.search(UNSPACED, text[end - 1 : end + 1])
-            if abuts and not regex.match(UNSPACED, written[-1][-1:]):
-                gap = " "  # the source's script does without spaces, and the target's does not
-            size += len(gap)
-            tokens += [
-                Token((size + start, size + stop), source, value) for (start, stop), source, value in each.tokens
-            ]
-            written += [gap, each.text]
-            spans.append(TranslatedSentence(part.span, (size, size + len(each.text))))
-            size, end = size + len(each.text), part.span[1]
-        whole = "".join(written) + text[end:]
-        translations.setdefault(whole, Translation(whole, score, tokens, sentences=spans))
-    first, *first.alternatives = translations.values()
-    return first

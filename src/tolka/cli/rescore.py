@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import tolka
-from tolka.cli.options import FLATTENED, Model, To, With, given
+from tolka.cli.options import FLATTENED, From, Model, To, With, given
+from tolka.cli.reading import Encoding
 from tolka.settings import Loading
 from tolka.text.decoding import read_lines
 
@@ -16,8 +17,10 @@ def rescore(
     /,
     *,
     weight: float = 0.5,
+    source_language: From = None,
     to: To = None,
     others: With = (),
+    encoding: Encoding = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
 ) -> None:
     """Rerank a Moses n-best list by a mix of its scores and the model's.
@@ -33,6 +36,7 @@ def rescore(
     """
     from tolka.translation import rescoring
 
-    sources = list(read_lines(source))
-    for entry in rescoring.rescore(tolka.load(model, *others, **given(loading)), sources, n_best, weight, to):
+    sources = list(read_lines(source, encoding))
+    translator = tolka.load(model, *others, **given(loading))
+    for entry in rescoring.rescore(translator, sources, n_best, weight, to, source_language, encoding):
         print(entry)

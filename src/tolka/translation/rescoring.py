@@ -25,9 +25,9 @@ class Entry(NamedTuple):
         return " ||| ".join([str(self.sentence), self.hypothesis, self.features, f"{self.total:.6f}", *self.rest])
 
 
-def read_n_best(path: Path, sentences: int) -> Iterator[Entry]:
+def read_n_best(path: Path, sentences: int, encoding: str | None = None) -> Iterator[Entry]:
     last = 0
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
         try:
@@ -53,19 +53,29 @@ def read_n_best(path: Path, sentences: int) -> Iterator[Entry]:
 
 
 def rescore(
-    translator: Translator, sources: list[str], n_best: Path, weight: float = 0.5, to: str | None = None
+    translator: Translator,
+    sources: list[str],
+    n_best: Path,
+    weight: float = 0.5,
+    to: str | None = None,
+    source: str | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Entry]:
-    """Each sentence's entries, best first by `(1 - weight) * total + weight * log-probability`."""
+    """Each sentence's entries, best first by `(1 - weight) * total + weight * log-probability`.
+
+    A hypothesis that the model cannot score, being blank or too long, comes last, with a total of `-inf`.
+    """
     if not 0 <= weight <= 1:
         raise TolkaError("--weight is the model's share of the score, from 0 to 1.")
 
     def scored() -> Iterator[Entry]:
-        entries = read_n_best(n_best, len(sources))
+        entries = read_n_best(n_best, len(sources), encoding)
         while chunk := list(itertools.islice(entries, CHUNK)):
-            scores = translator.score([(sources[entry.sentence], entry.hypothesis) for entry in chunk], to)
+            scores = translator.score([(sources[entry.sentence], entry.hypothesis) for entry in chunk], to, source)
             for entry, score in zip(chunk, scores, strict=True):
                 features = f"{entry.features} {FEATURE} {score:.4f}".lstrip()
-                yield entry._replace(features=features, total=(1 - weight) * entry.total + weight * score)
+                share = 0 if not weight else -math.inf if math.isnan(score) else weight * score
+                yield entry._replace(features=features, total=(1 - weight) * entry.total + share)
 
     empty = True
     for _, entries in itertools.groupby(scored(), lambda entry: entry.sentence):

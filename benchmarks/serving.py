@@ -60,6 +60,16 @@ class Client:
             return int(head.split()[1]), await self.reader.readexactly(int(re.search(rb"length: (\d+)", head)[1]))
 
 
+async def metric(port: int, pattern: str) -> float:
+    with closing(await Client.connect(port)) as client:
+        text = (await client.send(request("/metrics")))[1].decode()
+    return sum(map(float, re.findall(rf"^{pattern} (\S+)", text, re.MULTILINE)))
+
+
+def rounded(results: dict) -> str:
+    return json.dumps(json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 2)), indent=2)
+
+
 @contextmanager
 def started(*arguments: object) -> Iterator[int]:
     """Run a Python server on a free port, until the block ends."""
@@ -216,21 +226,16 @@ async def mixed(port: int, known: dict[str, str], count: int, clients: int, seco
             for number in unsent:
                 await send_one(client, number)
                 if (number + 1) % max(count // 10, 1) == 0:
-                    memory.append(round((await metric("process_resident_memory_bytes")) / 1e6, 1))
+                    memory.append(round((await metric(port, "process_resident_memory_bytes")) / 1e6, 1))
                 if time.monotonic() > deadline:
                     break
-
-    async def metric(pattern: str) -> float:
-        with closing(await Client.connect(port)) as client:
-            text = (await client.send(request("/metrics")))[1].decode()
-        return sum(map(float, re.findall(rf"^{pattern} (\S+)", text, re.MULTILINE)))
 
     await asyncio.gather(*(send_each() for _ in range(clients)))
     return {
         "requests": kinds.total(),
         "kinds": kinds,
         "statuses": statuses,
-        "server_errors": await metric(r'tolka_requests_total\{.*status="5\d\d"\}'),  # dropped requests' too
+        "server_errors": await metric(port, r'tolka_requests_total\{.*status="5\d\d"\}'),  # dropped requests' too
         "wrong_replies": len(wrong),
         "resident_mb_at_each_tenth": memory,
     }
@@ -270,7 +275,7 @@ def main(
             results["speed"] = speed(sources, Path(folder), clients, lone, seconds, threads)
         if only != "speed":
             results["soak"] = soak(Path(folder), requests, clients, soak_seconds, steps, threads)
-    print(json.dumps(json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 2)), indent=2))
+    print(rounded(results))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from lxml import etree
 
 import tolka
 from tolka.evaluation.explaining import align_words, explain
+from tolka.evaluation.labelling import labels
 
 SENTENCE = "Musika maite dut"
 PAIRS = [("one two three", "eins zwei drei")]
@@ -14,7 +15,7 @@ PAIRS = [("one two three", "eins zwei drei")]
 
 def test_the_beam_leads_to_the_translation(demo_model):
     translator = tolka.load(demo_model, threads=1)
-    found = explain(translator, SENTENCE, beam=3)
+    found = explain(translator, SENTENCE, beam=3, prune=False)
     assert found.translation == translator.translate(SENTENCE, beam=3)
     assert [option.fate for option in found.steps[0]] == ["kept"] * 3 + ["dropped"]
     assert all(option.fate != "kept" for option in found.steps[-1])
@@ -26,7 +27,7 @@ def test_the_beam_leads_to_the_translation(demo_model):
 
 def test_the_language_prefix_gets_no_column(random_model):
     translator = tolka.load(random_model("transformer", PAIRS, targets={"de": [3, 4], "fr": [5]}), threads=1)
-    attention = translator.trace("one two three", "de")[0].attention[0, 2:5]
+    attention = translator.inspect("one two three", "de")[0].hypothesis.attention[0, 2:5]
     alignment = explain(translator, "one two three", "de").alignment
     assert alignment.source == ["one", "two", "three"]
     np.testing.assert_allclose(alignment.weights[0], attention / attention.sum(), atol=1e-5)
@@ -34,7 +35,8 @@ def test_the_language_prefix_gets_no_column(random_model):
 
 def test_source_pieces_are_summed_and_target_pieces_averaged():
     attention = np.array([[0.2, 0.6, 0.2], [0.0, 0.4, 0.6], [0.1, 0.0, 0.4]])
-    source, target, weights, _ = align_words(["कि", "ताब", " है"], [" كت", "اب", " هو"], attention)
+    columns, rows = labels(["कि", "ताब", " है"], "किताब है"), labels([" كت", "اب", " هو"], "كتاب هو")
+    source, target, weights, _ = align_words(columns, rows, attention)
     assert (source, target) == (["किताब", "है"], ["كتاب", "هو"])
     np.testing.assert_allclose(weights, [[0.6, 0.4], [0.2, 0.8]])
 
@@ -49,8 +51,38 @@ def test_source_pieces_are_summed_and_target_pieces_averaged():
     ],
 )
 def test_labels_never_split_a_letter(pieces, words):
-    alignment = align_words(pieces, pieces, np.eye(len(pieces)))
-    assert alignment.source == alignment.target == words
+    assert [label.text for label in labels(pieces, "".join(pieces))] == words
+
+
+def test_labels_show_what_the_pieces_stood_for():
+    pieces = [" see", " X", "1", " to", "day", "."]
+    assert labels(pieces, "SEE https://example.org/a TODAY 🎵.") == [
+        ("SEE", [0]),
+        ("https://example.org/a", [1, 2]),
+        ("TODAY", [3, 4]),
+        ("🎵", []),
+        (".", [5]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", [f"{SENTENCE} 🎵", "Anek किताब maite du.", SENTENCE.upper(), f"{SENTENCE}. Ez dugu kafea nahi."]
+)
+def test_what_is_explained_is_what_is_translated(demo_model, text):
+    translator = tolka.load(demo_model, threads=1)
+    found = explain(translator, text)
+    assert found.translation == translator.translate(text)
+    for words, whole in (found.alignment.source, text), (found.alignment.target, found.translation):
+        assert "".join(words).replace(" ", "") == whole.replace(" ", "")
+
+
+def test_the_heat_map_never_takes_the_place_of_an_input(cli, demo_model, tmp_path):
+    (terms := tmp_path / "terms.tsv").write_text("eu\ten\nkafea\tcoffee\n")
+    for number, read in enumerate([terms, next(demo_model.glob("*.safetensors"))]):
+        (output := tmp_path / f"{number}.png").symlink_to(read)
+        before = read.read_bytes()
+        status, _, err = cli("explain", demo_model, SENTENCE, "--glossary", terms, "-o", output, "--threads", 1)
+        assert status == 2 and "is the input file" in err and read.read_bytes() == before
 
 
 def test_the_command_prints_the_beam_and_draws_the_alignment(cli, demo_model, tmp_path):

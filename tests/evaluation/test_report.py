@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from lxml import html
@@ -30,7 +31,7 @@ def test_two_models_side_by_side(cli, demo_model, random_model, test_file, tmp_p
     expected = score(tolka.load(demo_model, threads=1).translate(sources), [references])
     assert page.xpath("//tr[2]//b/text()") == [f"{each.value:.2f}" for each in expected.values()]
     assert page.xpath("//tr[3]")[0].text_content().count("worse") == 2
-    for words in MARKUP, f"{other} has no record of its training", "no alignment":
+    for words in MARKUP, "left out for a blank side: 1", f"{other} has no record of its training", "no alignment":
         assert words in page.text_content()
     assert not page.xpath("//script")
     addresses = page.xpath("//@src | //@href")
@@ -41,6 +42,9 @@ def test_figures_and_examples_show_the_trial(demo_model, test_file):
     [trial] = run_trials([demo_model], [test_file], threads=1, beam=1)
     curve = plot_learning_curves([trial]).axes[0].lines[0].get_ydata()
     assert len(curve) == len((demo_model / "metrics.jsonl").read_text().splitlines()) and curve[-1] < curve[0]
+    longer = replace(trial, history=[each._replace(tokens=100 * each.tokens) for each in trial.history])
+    scales = [plot_learning_curves(trials).axes[0].get_xscale() for trials in ([trial, trial], [trial, longer])]
+    assert scales == ["linear", "log"]
     assert plot_bleu_by_length([trial]).axes[0].lines[0].get_ydata()[0] > 0
     assert trial.vectors.shape == (len(PAIRS), 64)
     examples = best_and_worst(trial)
@@ -67,9 +71,11 @@ def test_differences():
 def test_mistakes_leave_the_files_alone(cli, demo_model, random_model, test_file, tmp_path):
     output, damaged = tmp_path / "r.html", shutil.copytree(demo_model, tmp_path / "damaged")
     output.write_text("earlier")
+    (linked := tmp_path / "linked.html").symlink_to(demo_model / "metrics.jsonl")
     (damaged / "metrics.jsonl").write_text("{}")
     for model, written, message in [
-        (demo_model, test_file, "is a test file"),
+        (demo_model, test_file, "is the input file"),
+        (demo_model, linked, "is the input file"),
         (demo_model, tmp_path / "r.pdf", "ends in .html"),
         (demo_model, tmp_path / "absent" / "r.html", "absent"),
         (damaged, output, "metrics.jsonl is damaged"),

@@ -21,16 +21,24 @@ def serving(*arguments):
     command = [sys.executable, "-m", "tolka", "serve", *map(str, arguments), "--port", "0", "--device", "cpu"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
-            line = process.stdout.readline()
-            assert "http://" in line, line + process.stdout.read()
-            yield Server(re.search(r"http://\S+", line)[0], process)
+            said = ""
+            while not (url := re.search(r"http://\S+", said)):
+                line = process.stdout.readline()
+                assert line, said
+                said += line
+            yield Server(url[0], process)
         finally:
             process.kill()
 
 
 @pytest.fixture(scope="session")
-def server(demo_model):
-    with serving(demo_model, "--threads", 2) as running:
+def server(demo_model, tmp_path_factory):
+    """Its glossary and memory hold nothing that the phrasebook does."""
+    folder = tmp_path_factory.mktemp("aids")
+    (folder / "terms.csv").write_text("en,eu\nwater,xilofonoa\n")
+    (folder / "memory.tsv").write_text("eu\ten\nGorde 3 fitxategi orain.\tSave 3 files now.\n")
+    aids = ["--glossary", folder / "terms.csv", "--memory", folder / "memory.tsv"]
+    with serving(demo_model, "--threads", 2, *aids) as running:
         yield running
 
 

@@ -12,13 +12,14 @@ from tolka.evaluation.explaining import explain
 
 PAIR = {"source": "eu", "target": "en"}
 MUSIC, DOGS = "Musika maite dut", "Anek txakur txikiak ikusten ditu."
+DOUBTFUL = "Zirriborroa 48213 aldiz berridatzi zuten, batzordekideek astiro-astiro eztabaidatu ondoren."
 GERMAN = "Der schnelle braune Fuchs springt über den faulen Hund, und niemand weiß, warum er das eigentlich tut."
 
 
 def test_the_real_client_works(server, translator):
     api = LibreTranslateAPI(server.url)
     assert api.translate(MUSIC, "eu", "en") == translator.translate(MUSIC)
-    assert api.detect(GERMAN)[0]["language"] == "de"
+    assert api.detect(DOGS)[0]["language"] == "eu"
     assert api.languages() == [
         {"code": "eu", "name": "Basque", "targets": ["en"]},
         {"code": "en", "name": "English", "targets": []},
@@ -35,7 +36,44 @@ def test_every_way_of_sending_fields_gives_the_same(client, translator):
         client.post("/translate", files={name: (None, value) for name, value in fields.items()}),
         client.post("/translate", content=f"source=eu&target=en&q={text}".encode()),
     ]
-    assert [reply.json() for reply in replies] == [{"translatedText": translator.translate(text)}] * 5
+    (best,) = translator.translations([text], tokens=False)
+    expected = {
+        "translatedText": best.text,
+        "flags": best.flags,
+        "confidence": pytest.approx(best.confidence, abs=1e-3),
+    }
+    assert [reply.json() for reply in replies] == [expected] * 5
+
+
+def test_the_request_that_weblate_sends(client, translator):
+    reply = client.post("/translate", json={"api_key": "", "q": [MUSIC, DOGS], "source": "EU", "target": "En"}).json()
+    assert reply["translatedText"] == translator.translate([MUSIC, DOGS])
+    assert "targetLanguage" not in reply
+
+
+def test_a_variety_that_no_model_writes_is_not_passed_off(client):
+    assert client.post("/translate", json=PAIR | {"q": MUSIC, "target": "en-AU"}).json()["targetLanguage"] == "en"
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+def test_a_doubtful_translation_is_flagged(client, translator, format):
+    (expected,) = translator.translations([DOUBTFUL], tokens=False)
+    reply = client.post("/translate", json=PAIR | {"q": [MUSIC, DOUBTFUL], "format": format}).json()
+    assert reply["flags"] == [[], expected.flags] and expected.flags
+    assert 1 >= reply["confidence"][0] > reply["confidence"][1] >= 0
+
+
+def test_the_glossary_and_the_memory_are_used(client):
+    texts = ["Gorde 7 fitxategi orain.", "Xilofonoa maite dut"]
+    remembered, termed = client.post("/translate", json=PAIR | {"q": texts}).json()["translatedText"]
+    assert remembered == "Save 7 files now."
+    assert "water" in termed.lower()
+
+
+def test_detection_answers_only_with_served_languages(client):
+    found = client.post("/detect", json={"q": ["Hello", MUSIC, GERMAN, "123"]}).json()
+    assert [each["language"] for each in found] == ["en", "eu", "en", "en"]
+    assert [each["confidence"] > 0 for each in found] == [True, True, False, False]
 
 
 def test_a_list_gets_lists(client, translator):
@@ -70,12 +108,12 @@ def test_concurrent_requests_share_batches_and_get_their_own_translations(client
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [
-        ({"q": ""}, "'q': Field required"),
+        ({"q": ""}, "'q' is missing"),
         ({"q": []}, "list of 1 to 1,000"),
-        ({"q": ["a", 1]}, "give a text"),
+        ({"q": ["a", 1]}, "Give a text"),
         ({"q": ["a"] * 1001}, "list of 1 to 1,000"),
         ({"q": ["a" * 60_000] * 2}, "100,000 characters"),
-        ({"target": None}, "'target': Field required"),
+        ({"target": None}, "'target' is missing"),
         ({"target": "de"}, "from eu to de"),
         ({"source": "<b>"}, "'source'"),
         ({"source": "auto", "q": GERMAN}, "seems to be in German"),
@@ -148,6 +186,21 @@ def test_bad_files_are_refused_by_their_own_name(client, name, content, reason):
     assert reply.json()["error"].startswith(reason)
 
 
+def test_a_text_is_cut_into_sentences_that_join_up_again(client):
+    texts = [f"  {DOGS} 🎵 {DOGS}\t{MUSIC} ", "***", ""]
+    found = client.post("/sentences", json=PAIR | {"q": texts}).json()
+    assert ["".join(each) for each in found] == texts
+    assert [len(each) for each in found] == [3, 1, 1]
+
+
+def test_a_prefix_is_completed_with_one_of_the_words_offered(client):
+    words = client.post("/words", json=PAIR | {"q": MUSIC, "prefix": "I "}).json()
+    assert words[0]["text"] == "love"
+    prefix = f"I {words[1]['text']}"
+    assert client.post("/align", json=PAIR | {"q": MUSIC, "prefix": prefix}).json()["text"].startswith(prefix + " ")
+    assert client.post("/align", json=PAIR | {"q": [MUSIC] * 2, "prefix": prefix}).status_code == 400
+
+
 def test_explain_gives_the_beam_and_the_alignment(client, translator):
     reply, expected = client.post("/explain", json=PAIR | {"q": MUSIC}).json(), explain(translator, MUSIC)
     source, target, weights = reply["alignment"]
@@ -160,6 +213,8 @@ def test_the_routes_that_describe_the_server(client):
     assert client.get("/health").json() == {"status": "ok"}
     settings = client.get("/frontend/settings").json()
     assert (settings["charLimit"], settings["keyRequired"], settings["filesTranslation"]) == (100_000, False, True)
+    assert (settings["suggestions"], settings["apiKeys"], settings["frontendTimeout"]) == (False, False, 200)
+    assert client.post("/suggest", data=PAIR | {"q": "a", "s": "b"}).status_code == 403
     assert ".docx" in settings["supportedFilesFormat"]
     assert [language["code"] for language in settings["language"].values()] == ["eu", "en"]
     body = client.get("/openapi.json").json()["paths"]["/translate"]["post"]["requestBody"]

@@ -3,36 +3,108 @@ from types import SimpleNamespace
 import pytest
 
 from tolka import TolkaError
+from tolka.server.aids import read_aids
+from tolka.server.detecting import Detector
 from tolka.server.directions import Directions
+from tolka.translation.glossary import Glossary
+from tolka.translation.memory import Memory
 
 
-def model(source, *targets):
-    return SimpleNamespace(source_language=source, target_languages=list(targets))
+class Stub:
+    def __init__(self, sources, targets, reads_any=False):
+        self.model = SimpleNamespace(
+            source_languages=sources.split(), target_languages=targets.split(), reads=lambda _: reads_any
+        )
+
+    def glossary(self, path, to, source):
+        return Glossary.read(path, source, to)
+
+    def memory(self, paths, to, source):
+        return Memory.read(paths, source, to)
+
+
+MODELS = {
+    "mul-en": Stub("fra spa fin", "en", reads_any=True),
+    "roa-en": Stub("fra spa", "en"),
+    "fr-en": Stub("fr", "en"),
+    "en-many": Stub("en", "fra cmn cmn_Hans zho_Hant pt tgl"),
+    "en-pt_BR": Stub("en", "pt_BR"),
+    "de-fr": Stub("de", "fr"),
+    "sma-sv": Stub("sma", "sv"),
+    "unstated": Stub("", ""),
+}
 
 
 @pytest.fixture(scope="module")
 def directions():
-    models = [model("en", "fra", "zho_Hans", "zho_Hant"), model("de", "fr"), model("sma", "sv"), model(None)]
-    return Directions(dict(enumerate(models)))
+    return Directions(MODELS)
 
 
-def test_targets_get_short_codes_unless_they_would_clash(directions):
-    assert directions.languages()[0].targets == ["fr", "zho_Hans", "zho_Hant"]
-    assert directions.find("en-GB", "fr").to == "fra"
-    assert directions.find("en", "zho_Hant").to == "zho_Hant"
-    assert directions.find("und", "und").to is None
+@pytest.fixture(scope="module")
+def detector():
+    return Detector()
 
 
-def test_detection_picks_the_model(directions):
-    assert directions.detect_source("Ich liebe die Musik.", "fr").language == "de"
-    assert directions.detect_source("I love the music.", "fr").language == "en"
+def test_codes_are_spelt_as_clients_expect(directions):
+    english = next(each for each in directions.languages() if each.code == "en")
+    assert english.targets == ["fr", "zh-Hans", "zh-Hant", "pt", "tl", "pt-BR"]
 
 
-def test_a_language_that_the_identifier_lacks_is_not_refused(directions):
-    found = directions.detect_source("Tämä on aivan tavallinen suomenkielinen lause, jossa on monta sanaa.", "sv")
+@pytest.mark.parametrize(
+    ("source", "target", "model", "to"),
+    [
+        ("en-GB", "FR", "en-many", "fra"),
+        ("en", "zho_Hant", "en-many", "zho_Hant"),
+        ("en", "zh-TW", "en-many", "zho_Hant"),
+        ("en", "zh", "en-many", "cmn_Hans"),
+        ("en", "pt-br", "en-pt_BR", "pt_BR"),
+        ("en", "pt", "en-many", "pt"),
+        ("fr", "en", "fr-en", "en"),
+        ("es", "en", "roa-en", "en"),
+        ("fi", "en", "mul-en", "en"),
+        ("eu", "en", "mul-en", "en"),
+        ("und", "und", "unstated", None),
+    ],
+)
+def test_the_closest_variety_and_the_most_particular_model_are_found(directions, source, target, model, to):
+    served = directions.find(source, target)
+    assert (served.translator, served.to) == (MODELS[model], to)
+
+
+def test_detection_picks_the_model(directions, detector):
+    assert detector.detect_source("Ich liebe die Musik.", directions.sources("fr"), "fr").language == "de"
+    assert detector.detect_source("I love the music.", directions.sources("fr"), "fr").language == "en"
+    assert detector.detect("我非常喜欢听这样的音乐。", directions.codes).language == "zh-Hans"
+
+
+def test_a_language_that_the_identifier_lacks_is_not_refused(detector):
+    found = detector.detect_source(
+        "Tämä on aivan tavallinen suomenkielinen lause, jossa on monta sanaa.", ["sma"], "sv"
+    )
     assert (found.language, found.confidence) == ("sma", 0)
 
 
 def test_two_models_for_one_pair_are_refused():
     with pytest.raises(TolkaError, match="b is the second model from en to de"):
-        Directions({"a": model("en", "de"), "b": model("en", "deu")})
+        Directions({"a": Stub("en", "de"), "b": Stub("en", "deu")})
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("de,en\nMaus,mouse\n", {("en", "de"), ("de", "en")}),
+        ("en,de,fr\nmouse,Maus,souris\n", {("en", "de"), ("en", "fr"), ("de", "en")}),
+        ("mouse,Maus\nkey,Taste\n", "does not name its languages"),
+        ("es,it\nratón,topo\n", "terms.csv"),
+    ],
+)
+def test_a_glossary_or_memory_serves_only_the_pairs_that_it_holds(tmp_path, content, expected):
+    pairs = list(Directions({"a": Stub("en", "de fr ro"), "b": Stub("de", "en")}).pairs.values())
+    (path := tmp_path / "terms.csv").write_text(content, encoding="utf-8")
+    if isinstance(expected, str):
+        with pytest.raises(TolkaError, match=expected):
+            read_aids(pairs, [path], [])
+    else:
+        aids = read_aids(pairs, [path], [path])
+        assert set(aids.glossaries) == set(aids.memories) == expected
+        assert aids.memories["de", "en"].exact("Maus").target == "mouse"

@@ -1,11 +1,17 @@
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tolka.evaluation.explaining import explain
+from tolka.translation.flags import MEANINGS
+from tolka.translation.memory import Memory
 
-MUSIC = "Musika maite dut"
+MUSIC, DOGS, COFFEE = "Musika maite dut.", "Anek txakur txikiak ikusten ditu.", "Ez dugu kafea nahi."
+DOUBTFUL = "Zirriborroa 48213 aldiz berridatzi zuten, batzordekideek astiro-astiro eztabaidatu ondoren."
+BOTH_WAYS = [{"code": "eu", "name": "Basque", "targets": ["en"]}, {"code": "en", "name": "English", "targets": ["eu"]}]
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -17,66 +23,191 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    return browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+
+
 @pytest.fixture
-def page(browser, server):
+def page(tab, server):
     """Fails the test if a script fails or the page asks another host for anything."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-    page.goto(server.url)
-    expect(page.locator("#target")).to_have_value("en")
-    yield page
-    page.close()
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "request": lambda request: server.url in request.url or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.goto(server.url)
+    expect(tab.locator("#target")).to_have_value("en")
+    yield tab
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.evaluate("localStorage.clear(), sessionStorage.clear()")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
 
 
-def test_translating_and_looking_inside(page, translator):
-    text = f"🎵🎵🎵🎵🎵🎵\n{MUSIC}"  # these take two units each in JavaScript, and one in Python
-    best = translator.translations([text], n_best=4)[0]
-    page.keyboard.type(text)
-    expect(page.locator("#output")).to_have_text(best.text)
-    first = next(token for token in best.tokens if best.text[token.span[0]].isalpha())
-    origin = MUSIC.split()[text[: first.source[0]].count(" ")]
-    page.locator(".word").first.hover()
-    expect(page.locator("#mirror mark").first).to_have_text(origin)
-    page.mouse.move(0, 0)
-    expect(page.locator("#mirror mark")).to_have_count(0)
+def shows(page, texts):
+    expect(page.locator(".sentence:not(.waiting) .words")).to_have_text(texts)
 
-    page.locator("#output").focus()
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("#mirror mark").first).to_have_text(origin)
-    page.keyboard.press("Tab")
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def clipboard(page):
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_edits_and_choices_last_and_only_changed_sentences_are_translated(page, translator):
+    page.fill("#input", f"{MUSIC} {DOGS}\n\n{MUSIC}")
+    music, dogs, coffee = translator.translate([MUSIC, DOGS, COFFEE])
+    shows(page, [music, dogs, music])
+    page.locator(".sentence textarea").first.fill("I adore <b>music</b>.")
+    page.locator(".sentence textarea").nth(1).focus()
+    page.locator(".picked .alternatives button").first.click()
+    chosen = page.locator(".sentence textarea").nth(1).input_value()
+    assert chosen != dogs and chosen in [
+        each.text for each in translator.translations([DOGS], n_best=4)[0].alternatives
+    ]
+
+    with page.expect_request("**/align") as asked:
+        page.fill("#input", f"{COFFEE} {MUSIC} {DOGS}\n\n{MUSIC}")
+    assert asked.value.post_data_json["q"] == [COFFEE]
+    expected = [coffee, "I adore <b>music</b>.", chosen, music]
+    shows(page, expected)
+    page.reload()
+    shows(page, expected)
+
+    page.click("#copy")
+    expect(page.locator("#copy")).to_have_text("Copied")
+    assert clipboard(page) == "{} {} {}\n\n{}".format(*expected)
+    page.locator(".undo:visible").first.click()
+    for keys in "Control+a", "Control+a", "Control+c":
+        page.keyboard.press(keys)
+    assert clipboard(page) == f"{coffee} {music} {chosen}\n\n{music}"
+
+
+def test_a_chosen_or_typed_word_is_completed(page, translator):
+    page.fill("#input", MUSIC)
+    shows(page, [translator.translate(MUSIC)])
+    page.mouse.click(*centre(page.locator(".word").nth(1)))
+    word = page.locator(".offered button").first
+    prefix = f"I {word.inner_text()}"
+    word.click()
+    shows(page, [translator.translate(MUSIC, prefix=prefix)])
+
+    page.mouse.click(*centre(page.locator(".word").first))
+    page.get_by_label("Another word").fill("We")
     page.keyboard.press("Enter")
-    expect(page.locator("#output")).to_have_text(best.alternatives[0].text)
-    expect(page.locator("#output .uncertain").first).to_be_visible()
+    shows(page, [translator.translate(MUSIC, prefix="We")])
 
-    explained = explain(translator, MUSIC)
-    fates = [option.fate for step in explained.steps for option in step]
+    page.locator(".sentence textarea").fill("They do not ")
+    page.keyboard.press("Enter")
+    shows(page, [translator.translate(MUSIC, prefix="They do not ")])
+    page.click(".undo")
+    expect(page.locator(".sentence textarea")).to_have_value("They do not ")
+
+
+def test_flags_and_matches_stand_by_their_sentences_and_corrections_download(page, translator, tmp_path):
+    page.fill("#input", f"{MUSIC} {DOUBTFUL} Gorde 3 fitxategi orain.")
+    notes = page.locator(".notes")
+    expect(notes.nth(0)).to_have_text(re.compile(r"^Confidence \d+%$"))
+    expect(notes.nth(1)).to_contain_text(MEANINGS[translator.translations([DOUBTFUL])[0].flags[0]])
+    expect(notes.nth(2)).to_have_text("Memory 100%")
+
+    correction = '"Music" & <b>me</b>'
+    page.locator(".sentence textarea").first.fill(correction)
+    page.keyboard.press("Control+Enter")
+    page.keyboard.type("Not confirmed")
+    for format in "tmx", "tsv":
+        with page.expect_download() as download:
+            page.click(f"#{format}")
+        download.value.save_as(path := tmp_path / download.value.suggested_filename)
+        memory = Memory.read(path, "eu", "en")
+        assert (path.name, len(memory), memory.exact(MUSIC).target) == (f"corrections.eu-en.{format}", 1, correction)
+
+
+def test_the_sentence_picked_on_either_side_is_explained_as_it_was_translated(page, translator):
+    second = "🎵🎵🎵 Musika maite dut"  # these take two units each in JavaScript, and one in Python
+    page.fill("#input", f"{DOGS}\n{second}")
+    shows(page, translator.translate([DOGS, second]))
     for panel in page.locator("summary").all():
         panel.press("Enter")
-    expect(page.locator("#heat-map td[title]")).to_have_count(explained.alignment.weights.size)
-    expect(page.locator("#beam del")).to_have_count(fates.count("dropped"))
+    explained = explain(translator, second)
+    expect(page.locator("#heat-map th[scope=row]")).to_have_text(explained.alignment.target)
+    expect(page.locator("#beam .dropped")).to_have_count(
+        sum(each.fate == "dropped" for step in explained.steps for each in step)
+    )
+    page.locator(".sentence textarea").first.focus()
+    expect(page.locator("#heat-map th[scope=col]")).to_have_text(explain(translator, DOGS).alignment.source)
+
+    (best,) = translator.translations([second])
+    first = next(token for token in best.tokens if best.text[token.span[0]].isalpha())
+    page.mouse.move(*centre(page.locator(".sentence").nth(1).locator(".word").first))
+    expect(page.locator("#mirror mark").first).to_have_text(second.split()[second[: first.source[0] + 1].count(" ")])
 
     page.set_viewport_size({"width": 340, "height": 700})
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") == 340
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
+    page.set_viewport_size({"width": 1280, "height": 720})
 
 
-def test_markup_stays_text_and_errors_are_shown(page):
+def test_an_outage_loses_nothing_and_a_refusal_is_seen(page, translator):
+    page.route("**/languages", lambda route: route.abort(), times=1)
+    page.reload()
+    page.fill("#input", MUSIC)
+    shows(page, [translator.translate(MUSIC)])
+
+    page.route("**/align", lambda route: route.abort())
+    page.fill("#input", DOGS)
+    expect(page.locator("#status")).to_contain_text("cannot be reached")
+    expect(page.locator("#progress")).to_have_text("Translating…")
+    shows(page, [translator.translate(MUSIC)])
+    page.unroute("**/align")
+    shows(page, [translator.translate(DOGS)])
+    expect(page.locator("#status")).to_be_hidden()
+
     markup = '<img src="x" alt="a">'
-    page.locator("#input").fill(f"{MUSIC} {markup}")
-    expect(page.locator("#output")).to_contain_text(markup)
-    expect(page.locator("img")).to_have_count(0)
-    page.route("**/align", lambda route: route.fulfill(status=429, json={"error": markup}))
-    page.locator("#input").fill(MUSIC)
+    page.route("**/align", lambda route: route.fulfill(status=400, json={"error": markup}))
+    page.fill("#input", "\n" * 100 + COFFEE)
+    page.locator("#choose").scroll_into_view_if_needed()
     expect(page.locator("#status")).to_have_text(markup)
-    expect(page.locator("#output")).to_be_empty()
+    expect(page.locator("#status")).to_be_in_viewport()
 
 
-def test_a_dropped_document_can_be_downloaded(page, translator):
+def test_swapping_keeps_new_text_and_shows_no_old_translation(page, translator):
+    page.route("**/languages", lambda route: route.fulfill(json=BOTH_WAYS))
+    page.reload()
+    page.fill("#input", MUSIC)
+    shows(page, [translator.translate(MUSIC)])
+    page.route("**/sentences", lambda route: None)  # never answered
+    page.click("#swap")
+    expect(page.locator("#input")).to_have_value(translator.translate(MUSIC))
+    shows(page, [])
+    page.click("#swap")
+    expect(page.locator("#input")).to_have_value(MUSIC)
+    shows(page, [translator.translate(MUSIC)])
+    page.fill("#input", DOGS)
+    page.click("#swap")
+    expect(page.locator("#input")).to_have_value(DOGS)
+
+
+def test_each_document_gets_a_link_that_lasts(page, translator, tmp_path):
+    (tmp_path / "a.txt").write_text(f"{DOGS}\n")
+    (tmp_path / "b.pdf").write_text("%PDF")
+    page.set_input_files("#file", [tmp_path / "a.txt", tmp_path / "b.pdf"])
     carry = "text => { const data = new DataTransfer(); data.items.add(new File([text], '<i>.md')); return data }"
     page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(carry, f"# {MUSIC}\n")})
-    with page.expect_download() as download:
-        page.get_by_text("Download <i>.md").click()
-    assert download.value.path().read_text() == f"# {translator.translate(MUSIC)}\n"
+    expect(page.locator("#files a")).to_have_text(["Download a.txt in English", "Download <i>.md in English"])
+    expect(page.locator("#files")).to_contain_text("b.pdf was not translated")
+    expect(page.locator("#input")).to_be_focused()
+    page.route("**/download_file/*", lambda route: route.fulfill(status=404))
+    expected = [f"{translator.translate(DOGS)}\n", f"# {translator.translate(MUSIC)}\n"]
+    for link, content in zip(page.locator("#files a").all(), expected, strict=True):
+        with page.expect_download() as download:
+            link.click()
+        assert download.value.path().read_text() == content

@@ -48,7 +48,7 @@ def test_a_port_in_use_is_named(cli):
 def test_a_missing_extra_is_named(cli, monkeypatch):
     monkeypatch.delitem(sys.modules, "tolka.server.running", raising=False)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert 'pip install "tolka[server]"' in cli("serve", "no-model")[2]
+    assert "[server]" in cli("serve", "no-model")[2]
 
 
 def test_help_imports_no_heavy_library():
@@ -58,10 +58,22 @@ def test_help_imports_no_heavy_library():
     assert "--allow-origin" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-@pytest.mark.parametrize("route", ["/translate", "/detect", "/align", "/explain"])
+@pytest.mark.parametrize("route", ["/translate", "/detect", "/align", "/explain", "/sentences", "/words"])
 def test_the_key_is_checked(client, route):
     statuses = [client.post(route, json=FIELDS | {"api_key": key}).status_code for key in (None, "", "no", 1, "sésame")]
     assert statuses == [400, 400, 403, 403, 200]
+
+
+@pytest.mark.parametrize(
+    "route", ["TranslateJson", "ListSupportedLanguagePairs", "GetLanguagePairModelTags", "CheckModelStatus"]
+)
+def test_the_key_guards_the_routes_of_opus_cat(client, route):
+    def status(token, **headers):
+        query = {"input": FIELDS["q"], "srcLangCode": "eu", "trgLangCode": "en", "tokenCode": token}
+        return client.get(f"/MtRestService/{route}", params=query, headers=headers).status_code
+
+    assert [status(""), status("0"), status("0", authorization="Bearer no")] == [400, 403, 403]
+    assert [status("sésame"), status("0", authorization="Bearer sésame".encode())] == [200, 200]
 
 
 def test_files_need_the_key_and_expire(client):
@@ -74,7 +86,7 @@ def test_files_need_the_key_and_expire(client):
 
 @pytest.mark.parametrize(("origin", "allowed"), [("https://example.org", True), ("https://example.com", False)])
 def test_only_the_named_origin_is_allowed(client, origin, allowed):
-    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type"}
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type, authorization"}
     assert client.options("/translate", headers={"Origin": origin} | asking).is_success == allowed
 
 

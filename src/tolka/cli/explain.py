@@ -7,10 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import tolka
-from tolka.cli.options import FLATTENED, Model, To, With, given
-from tolka.corpus.media import medium_of
+from tolka.cli.options import FLATTENED, From, Model, To, With, given
 from tolka.errors import TolkaError
-from tolka.files import replacing
+from tolka.files import refuse_overwriting, replacing
 from tolka.settings import Loading, SearchSettings
 
 
@@ -20,7 +19,11 @@ def explain(
     /,
     *,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    source_language: From = None,
     to: To = None,
+    glossary: Path | None = None,
+    memory: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
+    prefix: str = "",
     others: With = (),
     search: Annotated[SearchSettings | None, FLATTENED] = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
@@ -33,15 +36,23 @@ def explain(
         The text to translate, in quotes; or a picture or .npy file, for a model that reads those.
     output
         A .png or .svg file for the alignment's heat map.
+    glossary
+        A file of terms and their translations.
+    memory
+        A file of earlier translations; once for each.
+    prefix
+        What the translation must begin with.
     """
     if output and output.suffix.lower() not in (".png", ".svg"):
         raise TolkaError(f"{output}: the heat map is a picture. Give a name that ends in .png or .svg.")
-    if output and medium_of(sentence) != "text" and output.resolve() == Path(sentence).resolve():
-        raise TolkaError(f"{output} is the input file. Give the heat map another name.")
     from tolka.evaluation import explaining
 
     translator = tolka.load(model, *others, **given(loading))
-    explanation = explaining.explain(translator, sentence, to, **given(search))
+    picture = sentence if translator.vocabulary.vectors else None
+    folders = [model, *others, *(file.parent for file in translator.model.files)]  # a name's folder is in a cache
+    refuse_overwriting([output], [picture, glossary, *memory, *folders])
+    aids = {name: value for name, value in [("glossary", glossary), ("memory", memory), ("prefix", prefix)] if value}
+    explanation = explaining.explain(translator, sentence, to, source=source_language, **aids, **given(search))
     if output and explanation.alignment:  # first, since a pager or `head` may leave before the last line
         from tolka.evaluation.plots import plot_alignment
 
@@ -49,7 +60,7 @@ def explain(
             temporary.write_bytes(plot_alignment(explanation.alignment).rendered(output.suffix[1:].lower()))
     print(*explanation.lines(), sep="\n", flush=True)
     if not explanation.alignment:
-        reason = "The translation is blank." if translator.engine.aligns else explaining.NO_ALIGNMENT
+        reason = "The model wrote nothing of this translation." if translator.engine.aligns else explaining.NO_ALIGNMENT
         if output:
             raise TolkaError(f"{reason} {output} was not written: leave out -o, or use another model.")
         print(reason, file=sys.stderr)

@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from tolka.cli.options import FLATTENED, From, To, given
+from tolka.cli.reading import CorpusLayout
 from tolka.errors import TolkaError
-from tolka.files import replacing
+from tolka.files import refuse_overwriting, replacing
 from tolka.settings import Loading, SearchSettings
 
 
@@ -17,6 +18,7 @@ def report(
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     source_language: From = None,
     to: To = None,
+    layout: CorpusLayout = None,
     search: Annotated[SearchSettings | None, FLATTENED] = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
 ) -> None:
@@ -31,12 +33,13 @@ def report(
     output
         The .html file to write.
     """
-    if output.exists() and any(path.exists() and output.samefile(path) for path in test):
-        raise TolkaError(f"{output} is a test file. Give the report another name.")
+    refuse_overwriting([output], [*test, *models])
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise TolkaError(f"{output}: the report is a web page. Give a file name that ends in .html.")
     with replacing(output) as temporary, temporary.open("w", encoding="utf-8") as page:  # fails now, if at all
         from tolka.evaluation.report import report_html
         from tolka.evaluation.trial import run_trials
 
-        page.write(report_html(run_trials(models, test, source_language, to, **given(search), **given(loading))))
+        trials = run_trials(models, test, source_language, to, layout=layout, **given(search), **given(loading))
+        refuse_overwriting([output], [folder for trial in trials for folder in trial.folders])  # those of names too
+        page.write(report_html(trials))

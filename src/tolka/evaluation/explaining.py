@@ -1,7 +1,8 @@
-"""What a model did with one sentence: its beam at each step, and its alignment."""
+"""What a model did with one sentence, as it was really translated: its beam at each step, and its alignment."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,21 @@ import regex
 from tolka.corpus.pictures import Image, read_picture
 from tolka.corpus.reading import normalise_space
 from tolka.errors import TolkaError
+from tolka.evaluation.labelling import Label, labels
 from tolka.search.beam import Candidate
-from tolka.text.vocabulary import END, SPACE, WORD, Lexicon
-from tolka.translation.translator import Translator
+from tolka.text.cutters import SPACE
+from tolka.text.vocabulary import END, Lexicon, Vocabulary
+from tolka.translation.flags import MEANINGS
+from tolka.translation.translator import Inspection, Translator
 
 NO_ALIGNMENT = "This model has no attention, so it has no alignment."
 SHOWN_TOKENS = 16  # of the hypothesis that a candidate continues
-_GRAPHEME = regex.compile(r" ?\X")
 
 
 class Alignment(NamedTuple):
     source: list[str]
     target: list[str]
-    weights: np.ndarray  # [target words, source words]; each row sums to 1
+    weights: np.ndarray  # [target words, source words]; a row sums to 1, or to 0 if the model did not write it
     picture: Image.Image | None = None  # if the source is one: its "words" are then a square of cells, row by row
 
 
@@ -41,48 +44,83 @@ class Explanation:
     translation: str
     score: float
     steps: list[list[Option]]  # likeliest first
-    alignment: Alignment | None  # None for a model without attention, or a blank translation
+    alignment: Alignment | None  # None for a model without attention, or a translation that it did not write
+    read: str  # what the model read, with stand-ins for what was carried round it
+    flags: list[str]
 
     def lines(self) -> Iterator[str]:
         """The beam as text. Words come last on each line, so that no script upsets the columns."""
-        for number, options in enumerate(self.steps, 1):
+        if self.read:
+            yield f"The model read: {self.read}\n"
+        number = 0
+        for options in self.steps:
+            number = number + 1 if any(option.after for option in options) else 1  # each sentence counts from 1
             yield f"{f'Step {number}':9} {'total':>8} {'piece':>8}"
             for after, piece, log_probability, total, fate in options:
                 yield f"  {fate:7} {total:8.3f} {log_probability:8.3f}  " + normalise_space(f"{after} + {piece}")
             yield ""
+        for flag in self.flags:
+            yield f"Flagged: {MEANINGS[flag]}"
         yield f"Best, with a score of {self.score:.3f}: {normalise_space(self.translation)}"
 
 
-def explain(translator: Translator, sentence: Any, to: str | None = None, **search: Any) -> Explanation:
-    """`sentence` is any one source that the translator reads. `search` takes the fields of `SearchSettings`."""
-    target, space = translator.vocabulary.target, translator.vocabulary.vectors
-    read_pieces = [] if space else _pieces(translator, sentence)
-    best, steps = translator.trace(sentence if space else normalise_space(sentence), to, **search)
-    translation, alignment = target.decode(best.tokens), None
-    if best.attention is not None and translation:
-        written = [target.surfaces[token] for token in best.tokens if token != target.end]
-        attention = best.attention[: len(written)]
-        if space:
-            numbers = [f" {index * space.joined}" for index in range(attention.shape[1])]
-            picture = read_picture(sentence) if space.encoder else None
-            alignment = align_words(numbers, written, attention)._replace(picture=picture)
-        else:  # the language prefix and the end token soak up attention that is about no word
-            alignment = align_words(
-                read_pieces, written, attention[:, len(translator.model.direction(to).source_prefix) : -1]
-            )
-    options = [_options(step, following, target) for step, following in zip(steps, [*steps[1:], []], strict=True)]
-    return Explanation(translation, best.score, options, alignment)
+def explain(
+    translator: Translator, sentence: Any, to: str | None = None, *, source: str | None = None, **options: Any
+) -> Explanation:
+    """`sentence` is any one source that the translator reads, and the options are those of `translations`.
+
+    A text that is translated in several parts has their steps one after another.
+    """
+    if not translator.vocabulary.vectors:
+        _check(sentence)
+    inspections = translator.inspect(sentence, to, source=source, **options)
+    if not inspections:  # it has no words, or the memory has all of it
+        (whole,) = translator.translations([sentence], to, source=source, **options)
+        return Explanation(whole.text, whole.score, [], None, "", whole.flags)
+    steps = [
+        _options(step, following, translator.vocabulary.target)
+        for each in inspections
+        for step, following in pairwise([*each.steps, []])
+    ]
+    whole, read = inspections[0].translation, " ".join(each.read for each in inspections)
+    skipped = len(translator.model.direction(to, source).source_prefix)
+    alignment = _alignment(translator.vocabulary, sentence, inspections, skipped) if translator.engine.aligns else None
+    return Explanation(whole.text, whole.score, steps, alignment, read, whole.flags)
 
 
-def _pieces(translator: Translator, sentence: str) -> list[str]:
-    """The text of each token that the model reads."""
+def _check(sentence: str) -> None:
     if regex.search(r"\p{Surrogate}", sentence):  # how Python passes on an argument's undecodable bytes
         raise TolkaError("The sentence is not valid text. Set the terminal's encoding to UTF-8.")
-    read = translator.protector.readable(normalise_space(sentence))
-    ends = [end for _, end in translator.vocabulary.source.spans(read)]
-    if not read or not ends:
+    if not sentence.strip():
         raise TolkaError("The sentence is blank. Give some text, in quotes.")
-    return [read[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _alignment(vocabulary: Vocabulary, sentence: Any, inspections: list[Inspection], skipped: int) -> Alignment | None:
+    """The `skipped` tokens of the language prefix, and the end token, soak up attention that is about no word."""
+    read: list[str] = []
+    written: list[str] = []
+    attention = np.zeros((0, 0))
+    for inspection in inspections:
+        tokens = [token for token in inspection.hypothesis.tokens if token != vocabulary.target.end]
+        block = np.asarray(inspection.hypothesis.attention)[: len(tokens)] + 1e-9
+        written += _spaced(vocabulary.target.texts(tokens), bool(written))
+        if not vocabulary.vectors:
+            ends = [end for _, end in vocabulary.source.spans(inspection.read)]
+            read += _spaced([inspection.read[start:end] for start, end in pairwise([0, *ends])], bool(read))
+            block = block[:, skipped : skipped + len(ends)]
+        attention = np.pad(attention, [(0, block.shape[0]), (0, block.shape[1])])
+        attention[len(attention) - block.shape[0] :, attention.shape[1] - block.shape[1] :] = block
+    if not "".join(written).strip():
+        return None
+    rows = labels(written, inspections[0].translation.text)
+    if space := vocabulary.vectors:
+        columns = [Label(str(index * space.joined), [index]) for index in range(attention.shape[1])]
+        return align_words(columns, rows, attention)._replace(picture=read_picture(sentence) if space.encoder else None)
+    return align_words(labels(read, sentence), rows, attention)
+
+
+def _spaced(pieces: list[str], follows: bool) -> list[str]:
+    return [" " + pieces[0].lstrip(), *pieces[1:]] if follows and pieces else pieces
 
 
 def _options(step: list[Candidate], following: list[Candidate], target: Lexicon) -> list[Option]:
@@ -98,19 +136,10 @@ def _options(step: list[Candidate], following: list[Candidate], target: Lexicon)
     return options
 
 
-def align_words(source_pieces: list[str], target_pieces: list[str], attention: np.ndarray) -> Alignment:
-    """Join pieces into words, since half a word of Arabic or Devanagari cannot be shaped."""
-    (source, columns), (target, rows) = _words(source_pieces), _words(target_pieces)
-    shares = attention + 1e-9
-    weights = np.add.reduceat(np.add.reduceat(shares / shares.sum(1, keepdims=True), columns, 1), rows, 0)
-    return Alignment(source, target, weights / weights.sum(1, keepdims=True))
-
-
-def _words(pieces: list[str]) -> tuple[list[str], list[int]]:
-    """The words, and the piece with which each begins. A lone word stays in pieces, or there is nothing to see."""
-    text = "".join(pieces)
-    boundaries = {unit.start() for unit in (WORD if " " in text.strip() else _GRAPHEME).finditer(text)}
-    offsets, indices = np.unique(np.cumsum([0, *map(len, pieces[:-1])]), return_index=True)
-    firsts = [int(index) for offset, index in zip(offsets, indices, strict=True) if offset in boundaries]
-    words = ["".join(pieces[first:last]).strip() for first, last in zip(firsts, [*firsts[1:], None], strict=True)]
-    return words, firsts
+def align_words(source: list[Label], target: list[Label], attention: np.ndarray) -> Alignment:
+    """Attention [target pieces, source pieces] is summed over a source word, and averaged over a target word."""
+    shares = attention / attention.sum(1, keepdims=True)
+    columns = np.array([shares[:, word.pieces].sum(1) for word in source]).reshape(len(source), len(shares))
+    weights = np.array([columns[:, word.pieces].sum(1) for word in target]).reshape(len(target), len(source))
+    totals = weights.sum(1, keepdims=True)
+    return Alignment([word.text for word in source], [word.text for word in target], weights / totals.clip(1e-30))

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 from PIL import Image, ImageOps
 
 from tolka.errors import TolkaError
@@ -21,6 +21,7 @@ from tolka.evaluation.trial import Trial
 CELL, LARGEST = 0.3, 30.0  # inches: one square of a heat map, and its longer side
 PANEL, PANELS_IN_ROW, MOST_PANELS = 2.0, 6, 60  # inches across one copy of a picture
 NAMED_SENTENCES = 6
+UNLIKE_RUNS = 4  # times as long
 
 
 class Plot(Figure):
@@ -78,8 +79,9 @@ def _plot_on_picture(picture: Image.Image, words: list[str], weights: np.ndarray
 
 def plot_scores(trials: Sequence[Trial]) -> Plot:
     """BLEU and chrF with their 95% confidence intervals."""
-    figure = Plot(figsize=(9, 0.9 + 0.4 * len(trials)), layout="constrained")
-    panels = figure.subplots(1, len(trials[0].measured), sharey=True)
+    count = len(trials[0].measured)  # one above the other, so that a phone's screen does not shrink the letters away
+    figure = Plot(figsize=(6, count * (0.7 + 0.3 * len(trials))), layout="constrained")
+    panels = figure.subplots(count, sharey=True)
     for axes, metric in zip(panels, trials[0].measured, strict=True):
         for row, trial in enumerate(trials):
             axes.hlines(row, *confidence_interval(trial.measured[metric]), color=f"C{row}", linewidth=2)
@@ -87,7 +89,8 @@ def plot_scores(trials: Sequence[Trial]) -> Plot:
         axes.set(xlabel=METRICS[metric], ylim=(len(trials) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.3)
     labels, style = _names(trials)
-    panels[0].set_yticks(range(len(trials)), labels, **style)
+    for axes in panels:
+        axes.set_yticks(range(len(trials)), labels, **style)
     return figure
 
 
@@ -102,6 +105,10 @@ def plot_learning_curves(trials: Sequence[Trial]) -> Plot:
             axes.plot(tokens, training, "--", color=f"C{index}", linewidth=1)
     if not lines:
         raise TolkaError("None of these models has a record of its training. Give a folder that tolka train wrote.")
+    lengths = [trial.history[-1].tokens for trial in trials if trial.history]
+    if max(lengths) > UNLIKE_RUNS * min(lengths):  # or the short run's curve would be squeezed against the axis
+        axes.set(xscale="log", xlabel="Target tokens trained on, on a logarithmic scale")
+        axes.xaxis.set_minor_formatter(NullFormatter())
     axes.xaxis.set_major_formatter(EngFormatter())
     _legend(figure, lines, *_names([trial for trial in trials if trial.history]))
     return figure

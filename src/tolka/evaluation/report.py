@@ -10,7 +10,7 @@ import jinja2
 from tolka.evaluation import metrics, plots
 from tolka.evaluation.explaining import NO_ALIGNMENT
 from tolka.evaluation.trial import Trial
-from tolka.text.vocabulary import split_words
+from tolka.text.cutters import split_words
 
 EXAMPLES = 5  # of the best translations, and of the worst
 Marked = list[tuple[str, bool]]  # stretches of a text, each with whether the other text lacks it

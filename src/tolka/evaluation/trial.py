@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import tolka
+from tolka.corpus.files import Layout
 from tolka.corpus.reading import Pair, open_corpus
 from tolka.errors import TolkaError
 from tolka.evaluation.explaining import Alignment, explain
 from tolka.evaluation.metrics import Measurement, measure
 from tolka.progress import counting
 from tolka.settings import Loading, SearchSettings
-from tolka.storage.folder import METRICS, reading
-from tolka.text.languages import language_code, language_name
-from tolka.translation.masking import LETTER
+from tolka.storage.folder import METRICS, located, reading
+from tolka.text.languages import language_name
+from tolka.text.scripts import LETTER
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -33,12 +34,24 @@ class Validation(NamedTuple):
     valid_loss: float
 
 
+class _Entry(NamedTuple):
+    """A model that is ready to be tried."""
+
+    name: str
+    translator: Translator
+    source: str | None
+    to: str | None
+    history: list[Validation]
+
+
 @dataclass
 class Trial:
     """One model on one test set."""
 
     name: str
+    folders: list[Path]  # from which the model was read
     pairs: list[Pair]
+    left_out: list[Pair]  # for a blank side
     language: str | None  # of the translations
     translations: list[str]
     measured: dict[str, Measurement]
@@ -53,6 +66,8 @@ def run_trials(
     test: Sequence[str | PathLike[str]],
     source_language: str | None = None,
     to: str | None = None,
+    *,
+    layout: Layout | None = None,
     **settings: Any,
 ) -> list[Trial]:
     """`test` names files as `open_corpus` takes them. The settings are those of `tolka.load` and of the search."""
@@ -65,53 +80,52 @@ def run_trials(
     for model, translator in zip(models, translators, strict=True):
         translator.require_text(str(model), "The report", "Use tolka translate and tolka evaluate")
     only = next((each.target_languages[0] for each in translators if len(each.target_languages) == 1), None)
-    corpus = open_corpus([Path(path) for path in test], source_language or translators[0].source_language, to or only)
+    source_language = source_language or translators[0].source_language
+    corpus = open_corpus([Path(path) for path in test], source_language, to or only, layout)
     targets = [to if to in each.target_languages else corpus.target_language for each in translators]
-    for model, translator, target in zip(models, translators, targets, strict=True):
-        _check_direction(str(model), translator, corpus.source_language, target)
-    histories = [_history(Path(model).expanduser() / METRICS) for model in models]
+    entries = [
+        _entry(str(model), translator, corpus.source_language, target)
+        for model, translator, target in zip(models, translators, targets, strict=True)
+    ]
 
     everything = list(corpus)
     pairs = [pair for pair in everything if pair.source and pair.target]
     if not pairs:
         raise TolkaError("The test set has no pair with text on both sides. Give sentences and their translations.")
     log.info("\n".join(corpus.describe()))
-    if len(pairs) < len(everything):
-        log.warning(f"Left out {len(everything) - len(pairs):,} of {len(everything):,} test pairs, for a blank side")
-    return [
-        _trial(str(model), translator, pairs, target, history, search)
-        for model, translator, target, history in zip(models, translators, targets, histories, strict=True)
-    ]
+    if left_out := [pair for pair in everything if not (pair.source and pair.target)]:
+        log.warning(f"Left out {len(left_out):,} of {len(everything):,} test pairs, for a blank side")
+    return [_trial(entry, pairs, left_out, search) for entry in entries]
 
 
-def _check_direction(name: str, translator: Translator, source: str | None, target: str | None) -> None:
-    own = translator.source_language and language_code(translator.source_language)
-    if own and source and own != source:
+def _entry(name: str, translator: Translator, source: str | None, to: str | None) -> _Entry:
+    if source and not translator.model.reads(source):
+        own = ", ".join(map(language_name, translator.model.source_languages))
         raise TolkaError(
-            f"{name} translates from {language_name(own)}, and the test set is in {language_name(source)}. "
+            f"{name} translates from {own}, and the test set is in {language_name(source)}. "
             "Give models and a test set of one direction."
         )
     try:
-        translator.model.direction(target)
+        translator.model.direction(to, source)
     except TolkaError as error:
         raise TolkaError(f"{name}: {error}") from None
+    return _Entry(name, translator, source, to, _history(located(Path(name).expanduser(), METRICS)))
 
 
 def _history(path: Path) -> list[Validation]:
     if not path.is_file():
         return []
-    with reading(path, "Delete it to go without the learning curve"):
+    with reading(path, "Delete it to go without the learning curve", also=TypeError):
         entries = map(json.loads, path.read_bytes().splitlines())
         return [Validation(*(float(entry[name]) for name in Validation._fields)) for entry in entries]
 
 
-def _trial(
-    name: str, translator: Translator, pairs: list[Pair], to: str | None, history: list[Validation], search: dict
-) -> Trial:
-    sources, direction = [pair.source for pair in pairs], translator.model.direction(to)
+def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: dict[str, Any]) -> Trial:
+    name, translator, source, to, history = entry
+    sources, direction = [pair.source for pair in pairs], translator.model.direction(to, source)
     language, prefix = direction.target, direction.source_prefix
     with counting("Translating") as progress:
-        found = translator.translations(sources, to, tokens=False, progress=progress, **search)
+        found = translator.translations(sources, to, source=source, tokens=False, progress=progress, **search)
     translations = [each.text for each in found]
     measured = measure(translations, [[pair.target for pair in pairs]], language)
 
@@ -121,9 +135,12 @@ def _trial(
 
     alignments = None
     if translator.engine.aligns:
-        explanations = (explain(translator, source, to, **search) for source in _examples(sources))
+        explanations = (explain(translator, text, to, source=source, **search) for text in _examples(sources))
         alignments = [each.alignment for each in explanations if each.alignment]
-    return Trial(name, pairs, language, translations, measured, history, sampled, vectors, alignments)
+    folders = [file.parent for file in translator.model.files]
+    return Trial(
+        name, folders, pairs, left_out, language, translations, measured, history, sampled, vectors, alignments
+    )
 
 
 def _examples(sources: list[str]) -> list[str]:

@@ -1,85 +1,99 @@
-"""Which model serves which pair of languages, and which language a text is in."""
+"""Which model serves which pair of languages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
 from tolka.errors import TolkaError
-from tolka.server.messages import Detection, Language
-from tolka.text.languages import TAG, language_code, language_name
+from tolka.server.messages import Language
+from tolka.text.languages import closest, language_code, language_name, language_tag
 from tolka.translation.translator import Translator
 
 UNSTATED = "und"  # the standard code for an undetermined language
-SAMPLE = 2000  # characters from which a language is told
-SURE = 0.9  # the probability at which a text is taken to be in a language that no model reads
+SPELLINGS = {"zh": "zh-Hans", "fil": "tl"}  # where LibreTranslate's clients expect another than the standard tag
+CACHED = 1024  # ways in which clients have named a pair
 
 
-class Direction(NamedTuple):
+class LanguagePair(NamedTuple):
+    """Codes, as /languages lists them."""
+
+    source: str
+    target: str
+
+
+class Served(NamedTuple):
+    """A model for one pair, with its own names for the two languages."""
+
     translator: Translator
-    to: str | None  # the model's own name for the target
+    pair: LanguagePair
+    source: str | None
+    to: str | None
 
 
 class Directions:
+    """Of two models with a pair in common, the one that reads fewer languages serves it, and then the first."""
+
     def __init__(self, translators: Mapping[str, Translator]) -> None:
-        self.pairs: dict[tuple[str, str], Direction] = {}
-        for model, translator in translators.items():
-            source, names = translator.source_language or UNSTATED, translator.target_languages
-            codes = [_code(name) for name in names]
-            # Two scripts of one language share a code, and so keep the model's names.
-            targets = {code if codes.count(code) == 1 else name: name for code, name in zip(codes, names, strict=True)}
-            for target in targets or [UNSTATED]:
-                if (source, target) in self.pairs:
-                    raise TolkaError(f"{model} is the second model from {source} to {target}. Serve one for each pair.")
-                self.pairs[source, target] = Direction(translator, targets.get(target))
-        self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        self.pairs: dict[LanguagePair, Served] = {}
+        self._sources: dict[str, list[str]] = {}  # of each target
+        for name, translator in sorted(translators.items(), key=lambda each: len(each[1].model.source_languages)):
+            sources, targets = _by_code(translator.model.source_languages), _by_code(translator.model.target_languages)
+            for pair in (LanguagePair(source, target) for source in sources for target in targets):
+                if pair in self.pairs and len(sources) == 1:
+                    raise TolkaError(
+                        f"{name} is the second model from {pair.source} to {pair.target}. Serve one for each pair."
+                    )
+                if pair not in self.pairs and (pair.source != pair.target or len(sources) == 1):
+                    self.pairs[pair] = Served(translator, pair, sources[pair.source], targets[pair.target])
+                    self._sources.setdefault(pair.target, []).append(pair.source)
+        self.codes = list(dict.fromkeys(code for pair in self.pairs for code in pair))
+        self.find = lru_cache(CACHED)(self._find)
+        self.sources = lru_cache(CACHED)(self._sources_of)
 
     def languages(self) -> list[Language]:
-        codes = dict.fromkeys(code for pair in self.pairs for code in pair)
-        return [
-            Language(code=code, name=language_name(code), targets=[end for start, end in self.pairs if start == code])
-            for code in codes
-        ]
+        targets: dict[str, list[str]] = {code: [] for code in self.codes}
+        for source, target in self.pairs:
+            targets[source].append(target)
+        return [Language(code=code, name=_name(code), targets=ends) for code, ends in targets.items()]
 
-    def find(self, source: str, target: str) -> Direction:
-        found = self.pairs.get((source, target))
-        found = found or self.pairs.get((_code(source), target)) or self.pairs.get((_code(source), _code(target)))
+    def _sources_of(self, target: str) -> list[str]:
+        """The languages that are translated into `target`, or into a variety that can stand for it."""
+        return list(dict.fromkeys(source for code in self._targets(target) for source in self._sources[code]))
+
+    def _targets(self, wanted: str) -> list[str]:
+        """Closest first."""
+        others, found = list(self._sources), []
+        while code := closest(wanted, others):
+            found.append(code)
+            others.remove(code)
         if not found:
-            raise TolkaError(f"No model here translates from {source} to {target}. /languages lists the pairs.")
+            raise TolkaError(f"No model here translates into {wanted}. /languages lists the pairs.")
         return found
 
-    def detect(self, text: str) -> Detection:
-        return _detection(*self._identifier.classify(_sample(text)))
-
-    def sources(self, target: str) -> list[str]:
-        sources = [start for start, end in self.pairs if end == target or end == _code(target)]
-        if not sources:
-            raise TolkaError(f"No model here translates into {target}. /languages lists the pairs.")
-        return sources
-
-    def detect_source(self, text: str, target: str) -> Detection:
-        """The likeliest of the languages that can be translated into `target`."""
-        sources, ranked = self.sources(target), self._identifier.rank(_sample(text))
-        known = {language: share for language, share in ranked if language in sources}
-        unknown = {source: 0.0 for source in sources if source not in known}
-        likeliest, share = ranked[0]
-        is_other = share >= SURE and likeliest not in known
-        if is_other and not unknown:
-            raise TolkaError(
-                f"The text seems to be in {language_name(likeliest)}, which no model here translates into "
-                f"{language_name(target)}. If it is not, give its language as 'source'."
-            )
-        # The identifier takes a language that it has never seen for one that it has.
-        return _detection(*next(iter((unknown if is_other else known | unknown).items())))
+    def _find(self, source: str, target: str) -> Served:
+        targets = self._targets(target) if closest(target, self._sources) else []
+        for code in targets:
+            if start := closest(source, self._sources[code]):
+                return self.pairs[LanguagePair(start, code)]
+        for code in targets if language_code(source) else []:  # a model of many languages does not list them all
+            for served in (self.pairs[LanguagePair(start, code)] for start in self._sources[code]):
+                if served.pair.source != source and served.translator.model.reads(source):
+                    return served._replace(pair=LanguagePair(_code(source), code), source=source)
+        raise TolkaError(f"No model here translates from {source} to {target}. /languages lists the pairs.")
 
 
-def _sample(text: str) -> str:
-    return text.strip()[:SAMPLE]
+def _by_code(names: Sequence[str]) -> dict[str, str | None]:
+    """The model's own name for each code. Of `cmn` and `cmn_Hans`, which share one, the closer is taken."""
+    sharing: dict[str, list[str]] = {}
+    for name in names:
+        sharing.setdefault(_code(name), []).append(name)
+    return {code: closest(code, alike) or alike[0] for code, alike in sharing.items()} or {UNSTATED: None}
 
 
-def _detection(language: str, share: float) -> Detection:
-    return Detection(language=language, confidence=round(100 * share, 1))
+def _code(name: str) -> str:
+    tag = language_tag(name) or name
+    return SPELLINGS.get(tag, tag)
 
 
-def _code(tag: str) -> str:
-    return (TAG.fullmatch(tag) and language_code(tag)) or tag
+def _name(code: str) -> str:
+    return "Unstated language" if code == UNSTATED else language_name(code)

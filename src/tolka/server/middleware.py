@@ -1,15 +1,17 @@
-"""Turning failures into LibreTranslate's errors, and counting every reply."""
+"""Turning failures into LibreTranslate's errors, counting every reply, and a short way to the busiest route."""
 
+import asyncio
 import logging
 import time
-import traceback
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
+from tolka.server.isolating import ChildFailed, type_and_place
 from tolka.server.metrics import REQUESTS, SECONDS
 
 log = logging.getLogger(__name__)
@@ -23,8 +25,7 @@ async def error_reply(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"error": str(error)}, 400)
     if isinstance(error, ClientDisconnect):
         return JSONResponse({"error": "The connection was closed."}, CLIENT_LEFT)
-    # An exception's message may quote a user's text, so only its type and place are logged.
-    log.error("".join([f"A request failed with {type(error).__name__}:\n", *traceback.format_tb(error.__traceback__)]))
+    log.error(f"A request failed with {error if isinstance(error, ChildFailed) else type_and_place(error)}")
     return JSONResponse({"error": "The server failed. Its log says where."}, 500)
 
 
@@ -44,6 +45,22 @@ class Outcomes:
 
         try:
             await self.app(scope, receive, counted)
+        except asyncio.CancelledError:  # the server is stopping, and has waited long enough
+            await JSONResponse({"error": "The server is stopping. Try again."}, 503)(scope, receive, counted)
         except Exception as error:
             reply = await error_reply(Request(scope), error)
             await reply(scope, receive, counted)
+
+
+class Shortcut:
+    """Calls one POST route's endpoint directly: FastAPI's way there would be a third of a request's cost."""
+
+    def __init__(self, app: ASGIApp, route: Route) -> None:
+        self.app, self.route = app, route
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] != self.route.path or scope["method"] != "POST":
+            return await self.app(scope, receive, send)
+        scope["route"] = self.route
+        reply = await self.route.endpoint(Request(scope, receive))
+        await reply(scope, receive, send)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
-from pydantic_core import from_json
+from pydantic_core import ErrorDetails, from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message
@@ -40,15 +40,34 @@ async def read(request: Request, kind: type[Fields], key: str | None) -> Fields:
     except ValueError as error:
         raise TolkaError(f"The request cannot be read: {error}.") from None
     fields = {name: value for name, value in fields.items() if value not in (None, "")}
-    if key and "api_key" not in fields:
-        raise TolkaError("This server needs a key. Send it as 'api_key'.")
-    if key and not secrets.compare_digest(ascii(fields["api_key"]), ascii(key)):
-        raise HTTPException(403, "The API key is wrong.")
+    if key:
+        _check_key(request, fields, key)
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise TolkaError(f"'{problem['loc'][0]}': {problem['msg'].removeprefix('Value error, ')}.") from None
+        raise TolkaError(_in_words(error.errors()[0])) from None
+
+
+def _check_key(request: Request, fields: dict[str, Any], key: str) -> None:
+    """`tokenCode` is OPUS-CAT's name for it. A proxy can add the header for a client that cannot send a key."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    bearer = token.encode("latin-1").decode(errors="replace") if scheme.lower() == "bearer" else None
+    given = [each for each in (fields.get("api_key"), fields.get("tokenCode"), bearer) if each is not None]
+    if not given:
+        raise TolkaError("This server needs a key. Send it as 'api_key'.")
+    if not any(secrets.compare_digest(ascii(each), ascii(key)) for each in given):
+        raise HTTPException(403, "The API key is wrong.")
+
+
+def _in_words(problem: ErrorDetails) -> str:
+    if problem["type"] == "value_error":  # one of our own
+        return f"{problem['ctx']['error']}."
+    field = problem["loc"][0]
+    if problem["type"] == "missing" and len(problem["loc"]) == 1:
+        return f"'{field}' is missing or empty."
+    if problem["type"] == "string_pattern_mismatch":
+        return f"'{field}' is not the code of a language. /languages lists them."
+    return f"'{field}': {problem['msg']}."
 
 
 def _limited(request: Request, most: int) -> Request:

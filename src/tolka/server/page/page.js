@@ -1,144 +1,263 @@
-// What the page does when its user types, points or drops a file.
+// Keeping the translation in step with the text, a sentence at a time.
 
-import { beam, difference, element, heatMap, marked, sentenceAt, words } from "./views.js";
+import { Refused, call, latest, report, say } from "./api.js";
+import { editsFor, keepEdit, keyOf, stored } from "./edits.js";
+import { translateFile } from "./files.js";
+import { inspect } from "./inspecting.js";
+import { Sentence } from "./sentence.js";
+import { element, marked, save } from "./views.js";
 
-const PAUSE = 200; // milliseconds after the last key
-const ALTERNATIVES = 3;
+const SENTENCES_AT_ONCE = 16; // so that a long text appears as it is translated
+const LINES_AT_ONCE = 1000;
+const MOST_REMEMBERED = 5000; // lines or sentences that have left the text
+const WRITTEN_WITHOUT_SPACES = /[\u2e80-\u9fff\uff00-\uffef\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]$/;
 const $ = (id) => document.getElementById(id);
 const [input, output] = [$("input"), $("output")];
-const inFlight = {};
-let languages = [];
-let translated = ""; // the source of what the output shows
-let explained = "";
-let timer;
+const cuts = new Map(); // each line's sentences
+const drafts = new Map(); // each sentence's translation
+const newUpdate = latest();
+let settings, languages, pair, picked, swapped, timer;
+let shown = { text: "", sentences: [] }; // each sentence has its `start` in that text
+let busy = 0;
 
-// A call replaces the last one to its route, so a late reply never covers a newer one. Gives null unless it succeeds.
-async function call(route, fields) {
-  inFlight[route]?.abort();
-  const { signal } = (inFlight[route] = new AbortController());
-  if (fields.q?.trim() === "") return null;
-  const all = Object.entries({ ...fields, source: $("source").value, target: $("target").value, api_key: $("key").value });
-  const body = fields.file ? new FormData() : new URLSearchParams();
-  for (const [name, value] of all) body.append(name, value);
+// What a sentence may ask of the page.
+const page = { meanings: {}, picked: pick, lit: light, during, changed: showState };
+
+async function during(work) {
+  busy++;
+  $("progress").textContent = "Translating…";
+  output.ariaBusy = true;
   try {
-    const response = await fetch(route, { method: "POST", body, signal });
-    const reply = await response.json();
-    if (response.ok) return reply;
-    $("status").textContent = reply.error;
-  } catch {
-    if (!signal.aborted) $("status").textContent = "The server cannot be reached.";
+    return await work;
+  } finally {
+    if (!--busy) $("progress").textContent = "";
+    output.ariaBusy = busy > 0;
   }
-  return null;
 }
 
-function light(word) {
+const cacheKey = (text) => `${pair.source} ${pair.target} ${text}`;
+const isComplete = () => shown.text === input.value && shown.sentences.every(({ draft }) => draft);
+
+// Ask a route about those of `texts` that `cache` lacks.
+async function fill(cache, route, texts, atOnce, signal, afterEach) {
+  const wanted = new Set(texts.map(cacheKey));
+  if (cache.size > wanted.size + MOST_REMEMBERED) for (const key of cache.keys()) if (!wanted.has(key)) cache.delete(key);
+  const missing = [...new Set(texts)].filter((text) => text.trim() && !cache.has(cacheKey(text)));
+  while (missing.length) {
+    const q = missing.splice(0, atOnce);
+    const found = await call(route, { ...pair, q }, signal);
+    q.forEach((text, index) => cache.set(cacheKey(text), found[index]));
+    afterEach?.();
+  }
+}
+
+async function update() {
+  clearTimeout(timer);
+  const [text, signal] = [input.value, newUpdate()];
+  const lines = text.toWellFormed().split("\n");
+  say("");
+  if (text.length > settings.charLimit) {
+    throw new Refused(`The page takes up to ${settings.charLimit.toLocaleString("en")} characters. Give this text as a document.`);
+  }
+  await fill(cuts, "sentences", lines, LINES_AT_ONCE, signal);
+  signal.throwIfAborted();
+  const parts = [];
+  let offset = 0;
+  for (const line of lines) {
+    for (const part of cuts.get(cacheKey(line)) ?? [line]) {
+      if (part.trim()) parts.push({ source: part.trim(), start: offset + part.search(/\S/) });
+      offset += part.length;
+    }
+    offset++;
+  }
+  if (!shown.sentences.length) show(text, parts); // otherwise the old rows stand until there is something new to read
+  await fill(drafts, "align", parts.map(({ source }) => source), SENTENCES_AT_ONCE, signal, () => show(text, parts));
+  signal.throwIfAborted();
+  show(text, parts);
+}
+
+const translate = () => during(update()).catch(report);
+
+// A sentence that is still in the text keeps its row, with the cursor and the history in it.
+function show(text, parts) {
+  const old = new Map(shown.sentences.map((sentence) => [sentence.key, sentence]));
+  const repeats = new Map();
+  let end = 0;
+  const sentences = parts.map(({ source, start }) => {
+    const key = keyOf(pair, repeats.get(source) ?? 0, source);
+    repeats.set(source, (repeats.get(source) ?? 0) + 1);
+    const sentence = Object.assign(old.get(key) ?? new Sentence(key, source, pair, page), { start });
+    old.delete(key);
+    if (!sentence.machine && (sentence.machine = drafts.get(cacheKey(source)))) sentence.show();
+    sentence.row.classList.toggle("opens", end > 0 && text.slice(end, start).includes("\n"));
+    end = start + source.length;
+    return sentence;
+  });
+  for (const sentence of old.values()) sentence.leave();
+  let next = output.firstChild;
+  for (const { row } of sentences) {
+    if (row === next) next = row.nextSibling;
+    else output.insertBefore(row, next);
+  }
+  shown = { text, sentences };
+  pick(sentences.includes(picked) && document.activeElement !== input ? picked : atCursor());
+}
+
+// The sentences' translations, with the text's own spacing between them.
+function translation() {
+  let [written, end] = ["", 0];
+  for (const { source, start, draft } of shown.sentences) {
+    const gap = shown.text.slice(end, start) || (written && !WRITTEN_WITHOUT_SPACES.test(written.slice(-1)) ? " " : "");
+    written += gap + (draft?.text ?? source);
+    end = start + source.length;
+  }
+  return written + shown.text.slice(end);
+}
+
+const atCursor = () => shown.sentences.findLast(({ start }) => start <= input.selectionStart) ?? shown.sentences[0];
+
+function pick(sentence) {
+  if (picked !== sentence) picked?.pick(false);
+  (picked = sentence)?.pick(true);
+  showState();
+}
+
+// Shade a sentence in the source, and mark what one word of its translation came from.
+function light(sentence, word) {
   output.querySelector(".lit")?.classList.remove("lit");
   word?.classList.add("lit");
-  $("mirror").replaceChildren(...marked(input.value, (input.value === translated && word?.sources) || []));
+  const { start, source } = (word ? sentence : picked) ?? {};
+  if (!source || shown.text !== input.value) return $("mirror").replaceChildren(input.value);
+  const shaded = element("span", { className: "picked" }, marked(source, word?.sources ?? []));
+  $("mirror").replaceChildren(input.value.slice(0, start), shaded, input.value.slice(start + source.length));
 }
 
-function show(choices, chosen = choices[0]) {
-  output.replaceChildren(element("div", {}, chosen ? words(chosen, translated) : []));
-  const choose = (choice) => () => {
-    show(choices, choice);
-    output.focus();
-  };
-  const offer = (choice) =>
-    element("li", {}, [element("button", { dir: "auto", onclick: choose(choice) }, difference(chosen.text, choice.text))]);
-  $("alternatives").replaceChildren(...choices.filter((choice) => choice !== chosen).map(offer));
-  light(null);
+function showState() {
+  const edits = editsFor(pair);
+  const confirmed = edits.filter((edit) => edit.confirmed).length;
+  $("corrections").hidden = !edits.length;
+  $("confirmed").textContent = `${confirmed} confirmed, ${edits.length - confirmed} not`;
+  $("tmx").disabled = $("tsv").disabled = !confirmed;
+  $("copy").disabled = !shown.sentences.length || !shown.sentences.every(({ draft }) => draft);
+  output.classList.toggle("stale", shown.text !== input.value);
+  light();
+  inspect(picked);
 }
 
-async function translate() {
-  const text = input.value;
-  $("status").textContent = "";
-  explain(true);
-  const pending = call("align", { q: text, alternatives: ALTERNATIVES });
-  const { signal } = inFlight.align;
-  const best = await pending;
-  if (signal.aborted) return;
-  translated = text;
-  show(best ? [best, ...best.alternatives] : []);
-}
+const targetsOf = (source) => languages.find(({ code }) => code === source)?.targets ?? [];
 
-async function explain(anew) {
-  const sentence = $("alignment").open || $("search").open ? sentenceAt(input.value, input.selectionStart) : "";
-  if (sentence === explained && !anew) return;
-  explained = sentence;
-  const explanation = await call("explain", { q: sentence });
-  if (sentence !== explained) return;
-  $("heat-map").replaceChildren(explanation ? heatMap(explanation) : "");
-  $("beam").replaceChildren(explanation ? beam(explanation) : "");
+function remember() {
+  stored(() => sessionStorage.setItem("tolka", JSON.stringify({ ...pair, text: input.value, key: $("key").value })));
 }
-
-async function translateFile(file) {
-  if (!file) return;
-  $("download").hidden = true;
-  $("status").textContent = `Translating ${file.name}…`;
-  const reply = await call("translate_file", { file });
-  if (!reply) return;
-  $("status").textContent = "";
-  const href = `download_file/${reply.translatedFileUrl.split("/").at(-1)}`; // relative, to work behind a proxy
-  Object.assign($("download"), { href, textContent: `Download ${file.name}, translated`, hidden: false }).focus();
-}
-
-const targetsOf = (source) => languages.find(({ code }) => code === source).targets;
 
 function setLanguages(source, target) {
-  const options = (offered) => languages.filter(offered).map(({ name, code }) => new Option(name, code));
+  const options = (offered) =>
+    languages.filter(offered).toSorted((a, b) => a.name.localeCompare(b.name)).map(({ name, code }) => new Option(name, code));
   const targets = targetsOf(source);
+  pair = { source, target: targets.includes(target) ? target : targets[0] };
   $("source").replaceChildren(...options((language) => language.targets.length));
   $("target").replaceChildren(...options((language) => targets.includes(language.code)));
-  input.lang = $("mirror").lang = $("source").value = source;
-  output.lang = $("target").value = targets.includes(target) ? target : targets[0];
-  $("swap").disabled = !targetsOf(output.lang).includes(source);
-  light(null);
+  input.lang = $("mirror").lang = $("source").value = pair.source;
+  $("target").value = pair.target;
+  $("swap").disabled = !targetsOf(pair.target).includes(source);
+  remember();
+  show("", []);
   translate();
 }
 
-const [settings, listed] = await Promise.all(
-  ["frontend/settings", "languages"].map(async (route) => (await fetch(route)).json()),
-);
-languages = listed;
-$("key-field").hidden = !settings.keyRequired;
-$("file").accept = settings.supportedFilesFormat.join();
-setLanguages(settings.language.source.code, settings.language.target.code);
+// The translation becomes the text only if it is that text's. Swapping straight back restores what was there.
+function swap() {
+  const before = input.value;
+  if (swapped?.after === before) input.value = swapped.before;
+  else if (isComplete()) input.value = translation();
+  swapped = { before, after: input.value };
+  setLanguages(pair.target, pair.source);
+}
 
-input.oninput = $("key").oninput = () => {
-  light(null);
-  clearTimeout(timer);
-  timer = setTimeout(translate, PAUSE);
-};
-input.onclick = input.onkeyup = () => input.value === translated && explain();
-$("alignment").ontoggle = $("search").ontoggle = () => explain();
-$("source").onchange = $("target").onchange = () => setLanguages($("source").value, $("target").value);
-$("swap").onclick = () => {
-  input.value = output.textContent || input.value;
-  setLanguages($("target").value, $("source").value);
-};
+async function copy() {
+  try {
+    await navigator.clipboard.writeText(translation());
+  } catch {
+    selectAll(); // a page that came over plain HTTP from another machine has no clipboard object
+    if (!document.execCommand("copy")) return say("The browser would not copy. The translation is selected: press Ctrl+C.");
+  }
+  $("copy").textContent = "Copied";
+  setTimeout(() => ($("copy").textContent = "Copy"), 1500);
+}
 
-output.onpointerover = ({ target }) => light(target.closest(".word"));
-output.onmouseleave = output.onblur = () => light(null);
-output.onkeydown = (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!step) return;
-  event.preventDefault();
-  const all = [...output.querySelectorAll(".word")];
-  const next = all.indexOf(output.querySelector(".lit")) + (output.matches(":dir(rtl)") ? -step : step);
-  light(all[Math.min(Math.max(next, 0), all.length - 1)]);
-};
+function selectAll() {
+  output.focus({ preventScroll: true });
+  getSelection().selectAllChildren(output);
+  output.classList.add("selected");
+}
 
-$("choose").onclick = () => $("file").click();
-$("file").onchange = ({ target }) => {
-  translateFile(target.files[0]);
-  target.value = ""; // so that the same file can be chosen again
-};
+async function download(format) {
+  const confirmed = editsFor(pair).filter((edit) => edit.confirmed).toSorted((a, b) => a.confirmed - b.confirmed);
+  const fields = { ...pair, format, pairs: confirmed.map(({ sentence, text }) => [sentence, text.toWellFormed()]) };
+  save(await call("corrections", fields, undefined, "blob"), `corrections.${fields.source}-${fields.target}.${format}`);
+}
+
+function forget() {
+  if (!confirm("Forget every edit and confirmed sentence for these languages, in this browser?")) return;
+  for (const { key } of editsFor(pair)) keepEdit(key, null);
+  setLanguages(pair.source, pair.target);
+}
+
+function translateFiles(files) {
+  for (const file of files) translateFile(file, pair, $("target").selectedOptions[0].text, page.meanings);
+}
+
+const saved = stored(() => JSON.parse(sessionStorage.getItem("tolka"))) ?? {};
+input.value ||= saved.text ?? "";
+$("key").value ||= saved.key ?? "";
+input.addEventListener("input", () => light());
+light();
+// Or a file that is dropped before the server has answered would replace the page.
 document.ondragover = document.ondragleave = document.ondrop = (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.toggle("dropping", event.type === "dragover");
-  if (event.type !== "drop") return;
-  const { files } = event.dataTransfer;
-  if (files.length > 1) $("status").textContent = "Drop one document at a time.";
-  else translateFile(files[0]);
+  if (event.type === "drop" && pair) translateFiles(event.dataTransfer.files);
+};
+
+[settings, languages] = await Promise.all([call("frontend/settings"), call("languages")]);
+page.meanings = settings.flags;
+$("key").required = settings.keyRequired;
+$("key-field").hidden = !settings.keyRequired;
+$("file").accept = settings.supportedFilesFormat.join();
+$("choose").disabled = false;
+if (targetsOf(saved.source).length) setLanguages(saved.source, saved.target);
+else setLanguages(settings.language.source.code, settings.language.target.code);
+
+input.oninput = $("key").oninput = () => {
+  remember();
+  clearTimeout(timer);
+  timer = setTimeout(translate, settings.frontendTimeout);
+};
+input.onclick = input.onkeyup = () => shown.text === input.value && pick(atCursor());
+$("alignment").ontoggle = $("search").ontoggle = () => inspect(picked);
+$("source").onchange = $("target").onchange = () => setLanguages($("source").value, $("target").value);
+$("swap").onclick = swap;
+$("copy").onclick = copy;
+$("tmx").onclick = $("tsv").onclick = ({ target }) => download(target.id).catch(report);
+$("forget").onclick = forget;
+$("choose").onclick = () => $("file").click();
+$("file").onchange = ({ target }) => {
+  translateFiles(target.files);
+  target.value = ""; // so that the same file can be chosen again
+};
+
+// Ctrl+A takes a sentence and then the translation, never the page.
+output.onkeydown = (event) => {
+  const { key, ctrlKey, metaKey, target } = event;
+  const hasMore = target.matches("textarea, input") && target.selectionEnd - target.selectionStart < target.value.length;
+  if (key.toLowerCase() !== "a" || !(ctrlKey || metaKey) || hasMore) return;
+  event.preventDefault();
+  selectAll();
+};
+output.onblur = output.onpointerdown = () => output.classList.remove("selected");
+document.oncopy = (event) => {
+  if (!output.classList.contains("selected")) return;
+  event.preventDefault();
+  event.clipboardData.setData("text/plain", translation());
 };

@@ -16,29 +16,38 @@ function unitOffsets(text) {
   return offsets;
 }
 
-const segments = (text, granularity) => new Intl.Segmenter(undefined, { granularity }).segment(text);
-
-export function sentenceAt(text, cursor) {
-  const sentences = [...segments(text, "sentence")].filter(({ segment }) => segment.trim());
-  return (sentences.findLast(({ index }) => index <= cursor) ?? sentences[0])?.segment.trim() ?? "";
+export function save(blob, download) {
+  const link = element("a", { href: URL.createObjectURL(blob), download });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-// The translation's words and spaces. Each word has `sources`, the offsets in the source that it attended to.
+const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
+const wordsOf = (text) => segmenter.segment(text);
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+// The word that a cursor is in, or just after.
+export function wordAt(text, cursor) {
+  return [cursor, cursor - 1].map((offset) => wordsOf(text).containing(offset)).find((each) => each?.isWordLike);
+}
+
+// The translation's words and spaces. Each word has its `index`, and `sources`: the offsets in the source that it attended to.
 export function words(translation, source) {
   const [inTarget, inSource] = [translation.text, source].map(unitOffsets);
   const tokenAt = [];
-  for (const [[start, end], origin, logProbability] of translation.tokens) {
+  for (const [[start, end], origin, logProbability] of translation.tokens ?? []) {
     const token = { origin: origin && origin[0] < origin[1] ? inSource[origin[0]] : null, logProbability };
     for (let unit = inTarget[start]; unit < inTarget[end]; unit++) tokenAt[unit] = token;
   }
-  return [...segments(translation.text, "word")].map(({ segment, index, isWordLike }) => {
+  return [...wordsOf(translation.text)].map(({ segment, index, isWordLike }) => {
     if (!isWordLike) return segment;
     const tokens = [...new Set(tokenAt.slice(index, index + segment.length))].filter(Boolean);
     const total = tokens.reduce((sum, token) => sum + token.logProbability, 0);
     return element("span", {
       textContent: segment,
       className: total < UNCERTAIN ? "word uncertain" : "word",
-      title: `Probability ${Math.round(100 * Math.exp(total))}%`,
+      index,
       sources: tokens.map((token) => token.origin).filter((origin) => origin !== null),
     });
   });
@@ -46,7 +55,7 @@ export function words(translation, source) {
 
 // The text, with the words at these offsets marked.
 export function marked(text, offsets) {
-  const all = segments(text, "word");
+  const all = wordsOf(text);
   const parts = [];
   let done = 0;
   for (const word of offsets.toSorted((a, b) => a - b).map((offset) => all.containing(offset))) {
@@ -59,7 +68,7 @@ export function marked(text, offsets) {
 
 // Where `other` differs from `text`, with two words on each side.
 export function difference(text, other) {
-  const [ours, theirs] = [text, other].map((each) => [...segments(each, "word")].map(({ segment }) => segment));
+  const [ours, theirs] = [text, other].map((each) => [...wordsOf(each)].map(({ segment }) => segment));
   const most = Math.min(ours.length, theirs.length);
   let [head, tail] = [0, 0];
   while (head < most && ours[head] === theirs[head]) head++;
@@ -73,13 +82,12 @@ export function difference(text, other) {
 }
 
 export function heatMap({ alignment }) {
-  if (!alignment) return "There is no alignment: the model has no attention, or the translation is blank.";
+  if (!alignment) return "There is nothing to draw: the model has no attention, or did not write this sentence.";
   const [source, target, weights] = alignment;
   const heading = (scope, textContent) => element("th", { scope }, [element("bdi", { textContent })]);
   const cell = (weight) => {
-    const percent = `${Math.round(100 * weight)}%`;
-    const made = element("td", { title: percent, ariaLabel: percent });
-    made.style.setProperty("--weight", percent);
+    const made = element("td", { title: percent(weight), ariaLabel: percent(weight) });
+    made.style.setProperty("--weight", percent(weight));
     return made;
   };
   return element("table", {}, [
@@ -91,7 +99,7 @@ export function heatMap({ alignment }) {
 export function beam({ steps }) {
   const candidate = ([after, piece, , total, fate]) =>
     element("li", {}, [
-      element(fate === "dropped" ? "del" : "span", { dir: "auto", title: fate }, [after, element("b", {}, [piece])]),
+      element("span", { dir: "auto", className: fate }, [after, element("b", {}, [piece])]),
       element("small", { textContent: total.toFixed(2) }),
     ]);
   return element("ol", {}, steps.map((step) => element("li", {}, [element("ul", {}, step.map(candidate))])));

@@ -5,12 +5,15 @@ There are no gold alignments, so a link is taken as sure where two words' Dice c
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import cyclopts
 from corpora import load_task
 
-import tolka
+from tolka.settings import Loading
+from tolka.storage.locating import open_model
+from tolka.translation.translator import Translator
 
 
 def words(text: str) -> list[str]:
@@ -27,10 +30,11 @@ def main(data: Path, *models: str) -> None:
     sure = {(a, b) for (a, b), count in together.items() if count > 4 and 4 * count > alone[0][a] + alone[1][b]}
     sources = [source for source, _ in task.valid[:200]]
     for model in models:
-        translator, shares = tolka.load(model, device="cpu"), []
-        (network,) = translator.engine.networks
-        for layer in range(network.design.decoder_layers):
-            network.alignment_layer, hits = layer, []
+        loaded, shares = open_model(model), []
+        for layer in range(loaded.description.design.decoder_layers):
+            design = loaded.description.design.model_copy(update={"alignment_layer": layer})
+            changed = replace(loaded, description=loaded.description.model_copy(update={"design": design}))
+            translator, hits = Translator([changed], Loading(device="cpu")), []
             for source, result in zip(sources, translator.translations(sources, "de", beam=1), strict=True):
                 links = set(result.word_alignment(source))
                 for place, word in enumerate(words(result.text)):

@@ -14,17 +14,19 @@ from pathlib import Path
 from unittest import mock
 
 import cyclopts
+import numpy as np
 from corpora import Task, load_task
 from ctranslate2_peer import PREFIX, THREADS, Peer, convert_ours, convert_published
 from huggingface_hub import hf_hub_download
 from random_marian import FORCED_LENGTH, forced_search, save_random_marian
 
 import tolka
-from tolka.backends.cpu import int8
-from tolka.models.layers.linear import Linear
-from tolka.runtime.threads import pool
+from tolka.backends.cpu.kernel import NOTHING
+from tolka.backends.cpu.kernels.products import Product, multiply
+from tolka.backends.cpu.plan import Workspace, aligned_bytes
+from tolka.backends.cpu.processor import PANEL
 
-T5 = "google-t5/t5-small"
+T5, T5_BASE = "google-t5/t5-small", "google-t5/t5-base"
 LAYOUTS = [(2, 16), (2, 32), (2, 64), (1, 64)]  # the peer's workers, and sentences in a batch
 TINY_LAYOUTS = [*LAYOUTS[1:], (2, 128), (2, 256)]
 PEAK = "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
@@ -63,21 +65,31 @@ def one_by_one(translate: Translate) -> Translate:
 
 def int8_ceiling() -> float:
     """Operations a second on two cores in a large product that stays in the cache."""
-    import torch
 
-    layer = Linear(1024, 512)
-    torch.nn.init.normal_(layer.weight)
-    layer, x = int8.Int8Linear(layer), torch.randn(192, 1024)
-    fastest = pool(1).submit(lambda: min(timed(lambda _: layer(x), [])[0] for _ in range(200))).result()
-    return THREADS * 2 * 192 * 1024 * 512 / fastest
+    def zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
+        matrix = aligned_bytes(rows * columns * np.dtype(dtype).itemsize).view(dtype).reshape(rows, columns)
+        matrix[:] = 0
+        return matrix
+
+    rows, inputs, outputs, panels = 192, 1024, 512, 512 // PANEL
+    layer = zeros(panels, inputs * PANEL, np.int8), zeros(3, outputs, np.float32), 0, panels, 0
+    x, ranges, out = zeros(rows, inputs, np.uint8), zeros(rows, 2, np.float32), zeros(rows, outputs, np.float32)
+    job = Product(x, ranges, *layer, NOTHING, out)
+    return THREADS * 2 * rows * inputs * outputs / min(timed(lambda _: multiply(job), [])[0] for _ in range(200))
 
 
 def operations(translate: Translate, lines: list[str]) -> int:
     """In all the int8 products of one call."""
-    counts, padded = [], int8.Int8Linear._padded
-    with mock.patch.object(
-        int8.Int8Linear, "_padded", lambda layer, x: counts.append(2 * x.numel() * layer.outputs) or padded(layer, x)
-    ):
+    counts, run = [], Workspace.run
+
+    def counted(workspace: Workspace, program: str) -> None:
+        for kernel, operands, _ in workspace.plan.listing.programs[program]:
+            if workspace.plan.listing.kernels[kernel][0][1] == "multiply":  # a matrix is its address and its shape
+                (_, rows, inputs), panels = workspace.registers[operands[:3]], workspace.registers[operands[13]]
+                counts.append(2 * int(rows * inputs * panels) * PANEL)
+        run(workspace, program)
+
+    with mock.patch.object(Workspace, "run", counted):
         translate(lines)
     return sum(counts)
 
@@ -103,7 +115,7 @@ def peak_memory(lines: list[str], converted: Path, cutter: Path) -> None:
 
 
 def main(
-    data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "beam greedy memory lone opus ours"
+    data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "beam greedy memory lone base opus ours"
 ) -> None:
     """`ours` is a Multi30k English-German Transformer, such as first_model.py makes. It gets whole test sets."""
     whole = {name: load_task(data, name) for name in ("multi30k-de", "newstest-de")}
@@ -140,6 +152,13 @@ def main(
             for layout, each in in_layouts(converted, cutter, [(1, 1), (2, 1)], PREFIX, beam=4).items()
         }
         race(f"t5-small, {name}, one at a time", task, one_by_one(partial(t5.translate, to="de")), theirs, scored=False)
+    if "base" in only:
+        theirs = in_layouts(convert_published(T5_BASE, work / "t5-base"), cutter, LAYOUTS[:3], PREFIX, beam=4)
+        (name, task), translate = (
+            texts(sentences // 2)[0],
+            partial(tolka.load(T5_BASE, threads=THREADS).translate, to="de"),
+        )
+        race(f"t5-base, {name}, beam 4", task, translate, theirs)
     if "opus" in only:
         save_random_marian(work / "marian", [line for task in whole.values() for line in task.sources])
         marian, forced = (
@@ -170,6 +189,10 @@ def main(
             result = race(f"tolka's Transformer, {name}, beam 4", task, small.translate, theirs)
             if name == "multi30k-de":
                 shortcuts(task, ours, small.translate, *result)
+        lone = in_layouts(work / "ours", ours / "source.spm", [(1, 1), (2, 1)], beam=4)
+        theirs = {layout: one_by_one(each) for layout, each in lone.items()}
+        name, task = texts(sentences)[0]
+        race(f"tolka's Transformer, {name}, one at a time", task, one_by_one(small.translate), theirs, scored=False)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from tolka.settings import first_problem
 COMMANDS = (
     "demo",
     "corpus",
+    "align",
     "train",
     "translate",
     "evaluate",

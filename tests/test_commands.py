@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -39,6 +38,35 @@ def test_a_pipe_is_answered_line_by_line(demo_model):
             print(question, file=process.stdin, flush=True)
             assert process.stdout.readline() == answer
     assert process.returncode == 0
+
+
+def test_the_file_on_standard_input_is_not_written_over(cli, demo_model, tmp_path, monkeypatch):
+    (path := tmp_path / "in.eu").write_text(LINES)
+    with path.open() as redirected:
+        monkeypatch.setattr(sys, "stdin", redirected)
+        assert "standard input" in cli("translate", demo_model, "-o", path)[2]
+    assert path.read_text() == LINES
+
+
+def test_doubts_are_counted_and_strict_makes_them_an_error(cli, demo_model, tmp_path):
+    (path := tmp_path / "in.eu").write_text(LINES)
+    assert cli("translate", demo_model, path, "--strict")[::2] == (
+        0,
+        "0 of 2 sentences flagged, 0 parts left untranslated.\n",
+    )
+    path.write_text("Ura nahi dut.\nЗдравствуйте, дорогие друзья.\n", encoding="utf-8")
+    status, out, log = cli("translate", demo_model, path, "--strict", "--jsonl")
+    sound, doubted = map(json.loads, out.splitlines())
+    assert (sound["flags"], doubted["flags"]) == ([], ["untranslated"]) and sound["confidence"] > doubted["confidence"]
+    assert (
+        status == 2 and log.startswith("tolka: 1 of 2 sentences flagged") and cli("translate", demo_model, path)[0] == 0
+    )
+
+
+def test_wrapped_text_in_a_stated_encoding_is_reflowed(cli, demo_model, tmp_path):
+    (path := tmp_path / "in.eu").write_text("Ez dugu\nkafea nahi.\n\n\nUra nahi dut.", encoding="utf-16-le")
+    out = cli("translate", demo_model, path, "--reflow", "--encoding", "utf-16-le")[1]
+    assert [" ".join(part.split()) for part in out.split("\n\n\n")] == ["We do not want coffee.", "I want water."]
 
 
 def test_jsonl_scores_and_rescoring_agree(cli, demo_model, tmp_path):
@@ -103,6 +131,20 @@ def test_other_vocabularies_train_and_do_not_mix_in_an_ensemble(demo_model, phra
         ("translate MODEL missing.eu", "missing.eu"),
         ("translate MODEL binary.eu", "not a text file"),
         ("translate MODEL three.eu -o three.eu", "is the input"),
+        ("translate MODEL three.eu -o pairs.txt --glossary pairs.txt", "is the input"),
+        ("translate MODEL three.eu -o pairs.txt --memory pairs.txt", "is the input"),
+        ("translate MODEL three.eu --review pairs.tsv --memory pairs.tsv --overwrite", "is the input"),
+        ("translate MODEL three.eu -o WEIGHTS", "is the input"),
+        ("translate MODEL three.eu -o new.docx", "not DOCX"),
+        ("translate MODEL page.html -o new.xlf", "must end in .html"),
+        ("translate MODEL page.html -o new.html --reflow", "--reflow"),
+        ("translate MODEL three.eu --review new.pdf", ".xlsx"),
+        ("translate MODEL three.eu two.en", "folder"),
+        ("translate MODEL full -o full", "input folder"),
+        ("translate MODEL full -o three.eu", "is a file"),
+        ("translate MODEL three.eu -o {lang}.txt", "--to"),
+        ("translate MODEL three.eu --from ja", "'ja'"),
+        ("translate MODEL three.eu --encoding klingon", "klingon"),
         ("translate MODEL three.eu --to de", "'de'"),
         ("translate MODEL three.eu --beam 0", "beam"),
         ("translate MODEL three.eu --temperature 2", "--sample"),
@@ -117,13 +159,16 @@ def test_mistakes_get_a_short_message_and_change_nothing(cli, demo_model, tmp_pa
         "binary.eu": "\0\1\2\3" * 99,
         "three.eu": "a\nb\nc\n",
         "two.en": "a\nb\n",
+        "pairs.txt": "a b\tc\nd e\tf\n",
+        "page.html": "<p>a</p>",
     }
     for name, content in (
         files | {"pairs.tsv": "a b\tc\nd e\tf\n", "full/notes.txt": "mine", "bad.toml": "colour = 1"}
     ).items():
         (tmp_path / name).write_text(content)
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
-    status, out, error = cli(*(demo_model if word == "MODEL" else word for word in arguments.split()))
+    names = {"MODEL": demo_model, "WEIGHTS": demo_model / "model.safetensors"}
+    status, out, error = cli(*(names.get(word, word) for word in arguments.split()))
     assert (status, out) == (2, "") and cause in error and len(error.splitlines()) <= 2
     assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
@@ -154,20 +199,11 @@ def test_light_commands_do_not_import_pytorch(phrasebook_file):
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
-def test_an_install_with_nowhere_to_keep_kernels_still_works(demo_model, tmp_path):
-    package = shutil.copytree(
-        Path(tolka.__file__).parent, tmp_path / "tolka", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for blocked in [tmp_path / "home", *(folder / "__pycache__" for folder in list(package.glob("**/")))]:
-        blocked.touch()  # a file in a folder's place stops even root
-    places = {
-        "PYTHONPATH": tmp_path,
-        "HOME": tmp_path / "home",
-        "XDG_CACHE_HOME": tmp_path / "home",
-        "NUMBA_CACHE_DIR": "",
-    }
+def test_an_install_with_nowhere_to_keep_a_cache_still_works(demo_model, tmp_path):
+    (blocked := tmp_path / "home").touch()  # a file in a folder's place stops even root
+    places = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TOLKA_CACHE"), str(blocked))
     command = [sys.executable, "-m", "tolka", "translate", demo_model, "--precision", "float32"]
-    done = subprocess.run(command, input="Ura nahi dut.", env=os.environ | places, capture_output=True, text=True)
+    done = subprocess.run(command, input="Ura nahi dut.", env=places, capture_output=True, text=True)
     assert done.stdout == "I want water.\n" and done.stderr.count("Compiling") == 1
     command = [sys.executable, "-m", "tolka", "evaluate", __file__, __file__]
-    assert "TER    0.00" in subprocess.run(command, env=os.environ | places, capture_output=True, text=True).stdout
+    assert "TER    0.00" in subprocess.run(command, env=places, capture_output=True, text=True).stdout

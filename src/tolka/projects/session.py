@@ -1,0 +1,106 @@
+"""A translator with all that stays the same while one language's files go through it."""
+
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tolka.errors import TolkaError
+from tolka.projects.corrections import Corrections
+from tolka.projects.options import LANGUAGE, Options, named_for, paths_in
+from tolka.projects.record import digest
+from tolka.projects.review import Row, rows_of
+from tolka.translation.message import Message
+from tolka.translation.result import Translation
+
+if TYPE_CHECKING:
+    from tolka.translation.translator import Translator
+
+
+class Session:
+    def __init__(self, translator: "Translator", target: str | None, options: Options) -> None:
+        self.translator, self.options, self._to = translator, options, target
+        self.source, self.target, *_ = translator.model.direction(target, options.source)
+        self._memories, self._glossaries = self._files(options.memory), self._files(options.glossary)
+        self.files = self._memories + self._glossaries
+        self.review = named_for(options.review, target) if options.review else None
+
+    def read_files(self) -> None:
+        """Before any translating, and after the checks that cost nothing."""
+        translator, options = self.translator, self.options
+        self.memory = translator.memory(_given(self._memories, options.memory), self._to, options.source)
+        self.corrections = Corrections(self._memories)
+        terms = self._glossaries[0] if self._glossaries else _given([], options.glossary)
+        self._glossary = translator.glossary(terms, self._to, options.source)
+
+    def _files(self, given: object) -> list[Path]:
+        """Of a memory's or a glossary's files, those for this language."""
+        paths = paths_in(given)
+        if len(self.options.targets) == 1 or any(LANGUAGE in str(path) for path in paths):
+            return [named_for(path, self._to) for path in paths]
+        for path in paths:
+            if not any(_holds(path, self.source, target) for target in self.options.targets):
+                raise TolkaError(
+                    f"{path} does not say which of these languages it holds, if any. "
+                    f"Give it a header, or put {LANGUAGE} in its name."
+                )
+        return [path for path in paths if _holds(path, self.source, self._to)]
+
+    def recipe(self) -> str:
+        """Differs whenever the same source might get another translation."""
+
+        def described(given: object) -> object:
+            if isinstance(given, list):
+                return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in given]
+            return given if given is None or isinstance(given, Mapping) else uuid.uuid4()
+
+        models = [described(list(model.files) or model) for model in self.translator.models]
+        options, precision = self.options, self.translator.loading.precision
+        settings = self.source, self.target, precision, options.encoding, options.reflow, dict(options.search)
+        given = _given(self._memories, options.memory), _given(self._glossaries, options.glossary)
+        return digest(repr([version("tolka"), models, settings, *map(described, given)]).encode())
+
+    def translate(self, texts: Sequence[str | Message], tokens: bool, **more: Any) -> list[Translation]:
+        options = self.options
+        shared = {"memory": self.memory, "glossary": self._glossary, "progress": options.progress, **options.search}
+        return self.translator.translations(texts, self._to, source=options.source, tokens=tokens, **shared | more)
+
+    def without_memory(self, texts: Sequence[str | Message], tokens: bool) -> list[Translation]:
+        return self.translate(texts, tokens, memory=None)
+
+    def rows(self, file: str, place: str, text: str | Message, translation: Translation) -> list[Row]:
+        source = text if isinstance(text, str) else text.text
+        rows = rows_of(place, source, translation, is_whole=isinstance(text, Message))
+        return [row._replace(file=file) for row in rows] if re.search(r"\w", source) else []
+
+    def corrected(self, file: str, place: str, text: str | Message, translation: Translation) -> Translation:
+        """The translation again, if a review says something else at this place than the memory says in general."""
+        own = {
+            row.source: correction.translation
+            for row in (self.rows(file, place, text, translation) if self.corrections else ())
+            if (correction := self.corrections.row_for(file, place, row.source))
+            if correction.translation != row.translation
+        }
+        if not own or not self.memory:
+            return translation
+        return self.translate([text], True, memory=self.memory.overruled_by(own))[0]
+
+
+def _given(files: list[Path], option: Any) -> Any:
+    """A memory or a glossary: its files for this language, or else the object itself, if there is any."""
+    return (files if paths_in(option) else option) or None
+
+
+def _holds(path: Path, source: str | None, target: str | None) -> bool:
+    from tolka.corpus.columns import label_language
+    from tolka.corpus.reading import open_corpus
+
+    try:
+        parts = open_corpus([path], source, target).parts
+    except TolkaError:
+        if not path.is_file():
+            raise
+        return False
+    return all(label_language(part.table.labels[part.target]) for part in parts)

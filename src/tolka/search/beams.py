@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from tolka.backends.cpu.kernel import Bound
 from tolka.models.layout import Room, Source
 from tolka.search import bookkeeping
-from tolka.search.bookkeeping import CHOSEN, FINISHED, LENGTH, LIVE, ROWS_SO_FAR, Ledger
+from tolka.search.bookkeeping import CHOSEN, FINISHED, FINISHED_NODES, LENGTH, LIVE, ROWS_SO_FAR, Ledger
 from tolka.settings import SearchSettings
 
 MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
@@ -65,7 +66,7 @@ class Beams:
         # No row needs to offer more than the beam can hold, and one in place of a token that would make a loop.
         self.offers = min(settings.width + 1, vocabulary)
         self._ledger = ledger = Ledger(
-            counts=np.array([0, count, 0, 0, 0, 0]),
+            counts=np.array([0, count, 0, 0, 0, 0, 0]),
             end=end,
             margin=MARGIN * settings.beam if settings.prunes else np.inf,
             coverage=float(settings.coverage),
@@ -90,8 +91,8 @@ class Beams:
             node_log_probability=np.empty(room.slots, np.float32),
             node_row=np.empty(room.slots, np.int32),
             attention=np.empty((room.slots, longest if room.align else 0), np.float32),
-            finished=np.empty((rows, 4)),
-            finished_paths=np.empty((rows, room.steps), np.int32),
+            finished=np.empty((rows, 5)),
+            finished_paths=np.empty(room.slots, np.int32),
             work=np.empty((2, rows), np.int32),
         )
         ledger.sentence[0, :count] = np.arange(count)
@@ -154,15 +155,15 @@ class Beams:
     def hypotheses(self) -> list[list[Hypothesis]]:
         """All that have finished, best first. Those that ran into their limit count only where none has ended."""
         ledger = self._ledger
-        entries = enumerate(ledger.finished[: ledger.counts[FINISHED]].tolist())
+        nodes = ledger.finished_paths[: ledger.counts[FINISHED_NODES]]
+        tokens, values = ledger.node_token.take(nodes).tolist(), ledger.node_log_probability.take(nodes).tolist()
+        attention = ledger.attention.take(ledger.node_row.take(nodes), 0) if self.room.align else None
+        entries, lengths = ledger.finished[: ledger.counts[FINISHED]], ledger.source_length.tolist()
+        rows = zip(entries[:, :2].tolist(), entries[:, 2:].astype(int).tolist(), strict=True)
         found: list[list[Hypothesis]] = [[] for _ in self.jobs]
-        for index, (sentence, length, ended, score) in sorted(entries, key=lambda each: each[1][2:], reverse=True):
-            better, job = found[int(sentence)], self.jobs[int(sentence)]
+        for (ended, score), (sentence, start, end) in sorted(rows, key=itemgetter(0), reverse=True):
+            better = found[sentence]
             if not better or ended == better[0].ended:
-                path = ledger.finished_paths[index, : int(length)]
-                tokens, values = ledger.node_token.take(path).tolist(), ledger.node_log_probability.take(path).tolist()
-                weights = None
-                if self.room.align:
-                    weights = ledger.attention.take(ledger.node_row.take(path), 0)[:, : len(job.source)]
-                better.append(Hypothesis(tokens, values, score, bool(ended), weights))
+                weights = None if attention is None else attention[start:end, : lengths[sentence]]
+                better.append(Hypothesis(tokens[start:end], values[start:end], score, ended > 0, weights))
         return found

@@ -7,7 +7,7 @@ import numpy as np
 from tolka.backends.cpu.kernel import inlined, kernel
 from tolka.search.loops import LONGEST_PHRASE
 
-LENGTH, LIVE, CHOSEN, FINISHED, NODES, ROWS_SO_FAR = range(6)  # places in `counts`
+LENGTH, LIVE, CHOSEN, FINISHED, FINISHED_NODES, NODES, ROWS_SO_FAR = range(7)  # places in `counts`
 
 
 class Ledger(NamedTuple):
@@ -44,8 +44,8 @@ class Ledger(NamedTuple):
     node_row: np.ndarray  # in `attention`
     attention: np.ndarray  # [rows of all steps, L]
     # For each finished hypothesis.
-    finished: np.ndarray  # [rows, 4] its sentence, its length, whether it ended, and its score
-    finished_paths: np.ndarray
+    finished: np.ndarray  # [rows, 5] whether it ended, its score, its sentence, and its path's start and end
+    finished_paths: np.ndarray  # end to end
     work: np.ndarray  # [2, rows]
 
 
@@ -127,12 +127,13 @@ def advance(job: Ledger) -> int:
         sentence, ended = job.sentence[now, parent], job.token[choice] == job.end
         is_done[choice] = ended or length == job.limit[sentence]
         if is_done[choice]:
-            entry, path = job.finished[counts[FINISHED]], job.finished_paths[counts[FINISHED]]
+            entry, path = job.finished[counts[FINISHED]], job.finished_paths[counts[FINISHED_NODES] :]
             _extend(job.paths[now * rows + parent], length - 1, node, path)
             score = (job.total[now, parent] + job.gain[choice]) / job.penalties[length]
             if job.coverage:
                 score += job.coverage * _coverage(job, path, length, sentence)
-            entry[0], entry[1], entry[2], entry[3] = sentence, length, ended, score
+            entry[0], entry[1], entry[2], entry[3] = ended, score, sentence, counts[FINISHED_NODES]
+            entry[4] = counts[FINISHED_NODES] = counts[FINISHED_NODES] + length
             counts[FINISHED] += 1
             if ended:
                 job.best[sentence] = max(job.best[sentence], score)

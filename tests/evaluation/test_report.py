@@ -68,14 +68,22 @@ def test_differences():
     assert differences("猫が好き", "犬が好き")[0] == [(" 猫", True), ("が好き", False)]
 
 
+def test_the_record_of_training_is_not_written_over(cli, demo_model, test_file, tmp_path):
+    record = shutil.copytree(demo_model, tmp_path / "model") / "metrics.jsonl"
+    (tmp_path / "r.html").symlink_to(record)
+    status, _, err = cli("report", record.parent, "--test", test_file, "-o", tmp_path / "r.html", "--threads", 1)
+    assert status == 2 and "is the input file" in err
+    assert record.read_bytes() == (demo_model / "metrics.jsonl").read_bytes()
+
+
 def test_mistakes_leave_the_files_alone(cli, demo_model, random_model, test_file, tmp_path):
     output, damaged = tmp_path / "r.html", shutil.copytree(demo_model, tmp_path / "damaged")
     output.write_text("earlier")
-    (linked := tmp_path / "linked.html").symlink_to(demo_model / "metrics.jsonl")
+    (linked := tmp_path / "linked.html").symlink_to(damaged / "model.safetensors")
     (damaged / "metrics.jsonl").write_text("{}")
     for model, written, message in [
         (demo_model, test_file, "is the input file"),
-        (demo_model, linked, "is the input file"),
+        (damaged, linked, "is the input file"),
         (demo_model, tmp_path / "r.pdf", "ends in .html"),
         (demo_model, tmp_path / "absent" / "r.html", "absent"),
         (damaged, output, "metrics.jsonl is damaged"),

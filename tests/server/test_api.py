@@ -64,7 +64,7 @@ def test_a_doubtful_translation_is_flagged(client, translator, format):
 
 
 def test_the_glossary_and_the_memory_are_used(client):
-    texts = ["Gorde 7 fitxategi orain.", "Xilofonoa maite dut"]
+    texts = ["Gorde 7 fitxategi orain.", "Anek xilofonoa maite du."]
     remembered, termed = client.post("/translate", json=PAIR | {"q": texts}).json()["translatedText"]
     assert remembered == "Save 7 files now."
     assert "water" in termed.lower()

@@ -94,7 +94,7 @@ def test_two_models_for_one_pair_are_refused():
     [
         ("de,en\nMaus,mouse\n", {("en", "de"), ("de", "en")}),
         ("en,de,fr\nmouse,Maus,souris\n", {("en", "de"), ("en", "fr"), ("de", "en")}),
-        ("mouse,Maus\nkey,Taste\n", "does not name its languages"),
+        ("mouse,Maus\nkey,Taste\n", "does not name the languages"),
         ("es,it\nratón,topo\n", "terms.csv"),
     ],
 )

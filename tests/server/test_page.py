@@ -127,7 +127,8 @@ def test_flags_and_matches_stand_by_their_sentences_and_corrections_download(pag
             page.click(f"#{format}")
         download.value.save_as(path := tmp_path / download.value.suggested_filename)
         memory = Memory.read(path, "eu", "en")
-        assert (path.name, len(memory), memory.exact(MUSIC).target) == (f"corrections.eu-en.{format}", 1, correction)
+        assert (path.name, memory.exact(MUSIC).target) == (f"corrections.eu-en.{format}", correction)
+        assert not memory.exact(DOUBTFUL)
 
 
 def test_the_sentence_picked_on_either_side_is_explained_as_it_was_translated(page, translator):

@@ -41,5 +41,5 @@ def report(
         from tolka.evaluation.trial import run_trials
 
         trials = run_trials(models, test, source_language, to, layout=layout, **given(search), **given(loading))
-        refuse_overwriting([output], [folder for trial in trials for folder in trial.folders])  # those of names too
+        refuse_overwriting([output], [path for trial in trials for path in trial.inputs])  # only now are all known
         page.write(report_html(trials))

@@ -6,7 +6,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from tolka.cli.options import FLATTENED, Model, given
-from tolka.cli.reading import Encoding
 from tolka.errors import TolkaError, needing
 from tolka.server.settings import LOOPBACK, ServeSettings
 from tolka.settings import Loading
@@ -16,7 +15,6 @@ def serve(
     *models: Annotated[Model, Parameter(required=True)],
     settings: Annotated[ServeSettings | None, FLATTENED] = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
-    encoding: Encoding = None,
 ) -> None:
     """Serve models through an editor in the browser, and the HTTP APIs of LibreTranslate and OPUS-CAT."""
     settings = ServeSettings.checked({"api_key": os.environ.get("TOLKA_API_KEY")} | given(settings))
@@ -24,4 +22,4 @@ def serve(
         raise TolkaError(f"Other machines could use a server on {settings.host}. Set TOLKA_API_KEY, or give --api-key.")
     with needing("server", "The server"):
         from tolka.server.running import run
-    run(models, settings, loading or Loading(), encoding)
+    run(models, settings, loading or Loading())

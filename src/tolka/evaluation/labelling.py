@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from tolka.text.scripts import UNSPACED
 from tolka.text.cutters import WORD
+from tolka.text.scripts import UNSPACED
 
 _GRAPHEME = regex.compile(r" ?\X")
 _ATOM = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{N}}]\p{{M}}*)+|(?!\s)\X")

@@ -49,7 +49,7 @@ class Trial:
     """One model on one test set."""
 
     name: str
-    folders: list[Path]  # from which the model was read
+    inputs: list[Path]  # the model's folder, and its record of training
     pairs: list[Pair]
     left_out: list[Pair]  # for a blank side
     language: str | None  # of the translations
@@ -109,7 +109,11 @@ def _entry(name: str, translator: Translator, source: str | None, to: str | None
         translator.model.direction(to, source)
     except TolkaError as error:
         raise TolkaError(f"{name}: {error}") from None
-    return _Entry(name, translator, source, to, _history(located(Path(name).expanduser(), METRICS)))
+    return _Entry(name, translator, source, to, _history(_metrics_file(name)))
+
+
+def _metrics_file(model: str) -> Path:
+    return located(Path(model).expanduser(), METRICS)
 
 
 def _history(path: Path) -> list[Validation]:
@@ -137,10 +141,8 @@ def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: dict[
     if translator.engine.aligns:
         explanations = (explain(translator, text, to, source=source, **search) for text in _examples(sources))
         alignments = [each.alignment for each in explanations if each.alignment]
-    folders = [file.parent for file in translator.model.files]
-    return Trial(
-        name, folders, pairs, left_out, language, translations, measured, history, sampled, vectors, alignments
-    )
+    inputs = [*(file.parent for file in translator.model.files), _metrics_file(name)]
+    return Trial(name, inputs, pairs, left_out, language, translations, measured, history, sampled, vectors, alignments)
 
 
 def _examples(sources: list[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """The glossaries and memories of `tolka serve`, each given to the pairs of languages that its file holds."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from tolka.corpus.columns import label_language
 from tolka.corpus.reading import open_corpus
 from tolka.errors import TolkaError
 from tolka.server.directions import LanguagePair, Served
@@ -13,65 +14,54 @@ from tolka.translation.glossary import Glossary
 from tolka.translation.memory import Memory
 
 log = logging.getLogger(__name__)
-MOST_TRIED = 50  # pairs for which a file is opened; with more, it counts for its first two languages only
+MOST_TRIED = 50  # pairs for which a file is opened; with more, it counts for two of its languages only
 
 
 @dataclass
 class Aids:
-    glossaries: dict[LanguagePair, Glossary | None]
-    memories: dict[LanguagePair, Memory | None]
+    glossaries: dict[LanguagePair, Glossary | None] = field(default_factory=dict)
+    memories: dict[LanguagePair, Memory | None] = field(default_factory=dict)
 
 
-def read_aids(pairs: Sequence[Served], glossary_files: Sequence[Path], memory_files: Sequence[Path], encoding: str | None = None) -> Aids:
-    aids = Aids({}, {})
-
-    def read_glossary(path: Path, served: Served) -> Glossary | None:
-        return served.translator.glossary(path, served.to, served.source)
-
+def read_aids(pairs: Sequence[Served], glossary_files: Sequence[Path], memory_files: Sequence[Path]) -> Aids:
+    aids = Aids()
     for path in glossary_files:
-        for served in _held(path, pairs, read_glossary):
-            if served.pair in aids.glossaries:
-                raise TolkaError(f"{path} is the second glossary from {' to '.join(served.pair)}. Join the two.")
-            aids.glossaries[served.pair] = read_glossary(path, served)
-
+        for translator, pair, source, to in _served_by(path, pairs):
+            if pair in aids.glossaries:
+                raise TolkaError(f"{path} is the second glossary from {pair.source} to {pair.target}. Join the two.")
+            aids.glossaries[pair] = translator.glossary(path, to, source)
     files: dict[Served, list[Path]] = {}
     for path in memory_files:
-        for served in _held(path, pairs, lambda path, served: open_corpus([path], served.source, served.to)):
+        for served in _served_by(path, pairs):
             files.setdefault(served, []).append(path)
-    for served, paths in files.items():
-        aids.memories[served.pair] = served.translator.memory(paths, served.to, served.source)
+    for (translator, pair, source, to), paths in files.items():
+        aids.memories[pair] = translator.memory(paths, to, source)
     return aids
 
 
-def _held(path: Path, pairs: Sequence[Served], attempt: Callable[[Path, Served], object]) -> list[Served]:
-    """The pairs for which the file can be read."""
+def _served_by(path: Path, pairs: Sequence[Served]) -> Sequence[Served]:
+    """Among several pairs, those whose two languages the file names."""
+    if len(pairs) == 1:
+        return pairs
+    if len(pairs) > MOST_TRIED:
+        named = set(_languages(path, None, None))
+        pairs = [each for each in pairs if set(map(language_code, each.pair)) == named]
     held, errors = [], []
-    for served in _candidates(path, pairs):
+    for served in pairs:
         try:
-            attempt(path, served)
-            held.append(served)
-        except TolkaError as error:
+            if _languages(path, *served.pair) == tuple(map(language_code, served.pair)):
+                held.append(served)
+        except TolkaError as error:  # such as that it has no column for this pair
             errors.append(error)
+    if errors and len(errors) == len(pairs):
+        raise errors[0]
     if not held:
-        raise errors[0] if errors else TolkaError(f"{path} is in languages that no model here translates between.")
+        raise TolkaError(f"{path} does not name the languages of a pair that is served. Give it a heading like: en,de")
     log.info(f"Using {path} for {', '.join(' to '.join(served.pair) for served in held)}")
     return held
 
 
-def _candidates(path: Path, pairs: Sequence[Served]) -> Iterator[Served]:
-    if len(pairs) == 1:
-        yield from pairs
-        return
-    try:
-        corpus = open_corpus([path])
-    except TolkaError:  # it has more than two languages, or a fault that will show again
-        if len(pairs) > MOST_TRIED:
-            raise
-        yield from pairs
-        return
-    if not (corpus.source_language and corpus.target_language):
-        raise TolkaError(
-            f"{path} does not name its languages, and several pairs are served. Give it a first row such as: en,de"
-        )
-    named = {language_code(corpus.source_language), language_code(corpus.target_language)}
-    yield from (each for each in pairs if len(pairs) <= MOST_TRIED or set(map(language_code, each.pair)) == named)
+def _languages(path: Path, source: str | None, target: str | None) -> tuple[str | None, str | None]:
+    """What the file itself says of the two columns that would be read."""
+    part = open_corpus([path.expanduser()], source, target).parts[0]
+    return label_language(part.table.labels[part.source]), label_language(part.table.labels[part.target])

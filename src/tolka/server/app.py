@@ -48,7 +48,9 @@ class _Desk:
 
 def create_app(service: Service, settings: ServeSettings) -> FastAPI:
     errors = {"4XX": {"model": messages.Error, "description": "Refused"}}
-    app = FastAPIOffline(title="tolka", version=version("tolka"), redoc_url=None, responses=errors, telemetry=NO_TELEMETRY)
+    app = FastAPIOffline(
+        title="tolka", version=version("tolka"), redoc_url=None, responses=errors, telemetry=NO_TELEMETRY
+    )
     app.add_exception_handler(HTTPException, error_reply)
     desk = _Desk(service, settings)
     _add_libretranslate(app, desk)

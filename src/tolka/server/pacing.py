@@ -33,6 +33,10 @@ class Turns:
             heapq.heappush(self._waiting, (had, next(self._arrivals), called))
         called.wait()
 
+    def is_due_to_another(self, had: float) -> bool:
+        with self._guard:
+            return bool(self._waiting) and self._waiting[0][0] <= had
+
     def pass_on(self) -> None:
         with self._guard:
             if self._waiting:
@@ -70,7 +74,8 @@ class Pace:
 
     def checkpoint(self) -> None:
         """Let others go on, if this request's turn is over."""
-        if self._turns and time.perf_counter() - self._since > TURN_SECONDS:
+        held = time.perf_counter() - self._since
+        if self._turns and held > TURN_SECONDS and self._turns.is_due_to_another(self._had + held):
             self._pass_on()
             self._take()
         self.check_client()

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 MOST_NAMED = 10  # pairs
 
 
-def run(models: Sequence[str], settings: ServeSettings, loading: Loading, encoding: str | None) -> None:
+def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> None:
     """Serve until a signal comes, and then give the requests in flight some time to finish."""
     with _listen(settings.host, settings.port) as listener:
         translators = {model: tolka.load(model, **loading.given()) for model in models}
@@ -32,7 +32,7 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading, encodi
             translator.require_text(model, "The server", "Use tolka translate")  # or clients could name its files
             translator.warm_up()
         directions = Directions(translators)
-        aids = read_aids(list(directions.pairs.values()), settings.glossary, settings.memory, encoding)
+        aids = read_aids(list(directions.pairs.values()), settings.glossary, settings.memory)
         batcher = Batcher(max(translator.engine.cores for translator in translators.values()))
         app = create_app(Service(directions, aids, Detector(), batcher), settings)
 
@@ -46,7 +46,8 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading, encodi
             http="h11",
             ws="none",
             lifespan="off",
-            access_log=False, server_header=False,
+            access_log=False,
+            server_header=False,
             log_level="error",
             timeout_graceful_shutdown=STOPPING_SECONDS,
         )

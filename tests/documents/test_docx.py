@@ -125,6 +125,9 @@ def test_contents_and_cross_references_repeat_their_headings_translation(transla
         run("see ") + field("REF _Ref2 \\h", run("Red wine") + run(" list")),
         f'<w:fldSimple w:instr="REF _Ref3">{run("Table 7")}</w:fldSimple>',
         field("REF _Ref2 \\r", run("A.2")) + field('STYLEREF "Heading 1"', run("Red wine list")),
+        run("See ") + f'<w:hyperlink w:anchor="_Toc1">{run("Red wine list")}</w:hyperlink>',
+        bookmarked("", "__RefHeading_5") + run("last part"),
+        field("REF __RefHeading_5", run("last part")),
         field("TOC \\o", run("only entry") + TAB + run("3")),
     )
     assert texts(translated(".docx", document, backwards)) == [
@@ -135,6 +138,9 @@ def test_contents_and_cross_references_repeat_their_headings_translation(transla
         "list wine Red see",
         "7 Table",
         "A.2list wine Red",
+        "list wine Red See",
+        "part last",
+        "part last",
         "entry only3",
     ]
 

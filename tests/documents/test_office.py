@@ -237,6 +237,7 @@ def test_only_a_books_prose_changes(translated):
     [
         (".pptx", "ppt/slides/slide1.xml", b'rtl="1"'),
         (".xlsx", "xl/worksheets/sheet1.xml", b'rightToLeft="1"'),
+        (".odt", "content.xml", b'font-weight-complex="bold"'),
         (".epub", "a/book.opf", b'page-progression-direction="rtl"'),
         (".epub", "b/one two.xhtml", b'<html dir="rtl"'),
     ],

@@ -47,7 +47,7 @@ def front_matter(page: str) -> FrontMatter:
         return FrontMatter(block.end(), [Fragment(Role.BARRIER, block[0])], is_readable=False)
     if values is None:
         return FrontMatter(0, [])
-    passage, done, offset = [], 0, block.start(language)
+    passage, done, offset = Passage(), 0, block.start(language)
     for start, end, text, escape in values:
         inner = [Fragment(Role.TEXT, page[offset + start : offset + end], text)]
         passage += (

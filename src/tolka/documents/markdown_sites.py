@@ -151,7 +151,7 @@ class MaskedText:
         is_span = kind == "span"
         opening = _WORD if is_span else _CONTAINER if kind == "container" else _LINE
         if not match["title"]:
-            self._mask(*match.span(), opening, Role.OBJECT if is_span else Role.BARRIER)
+            self._mask(match.start(), match.end(), opening, Role.OBJECT if is_span else Role.BARRIER)
             return
         start, end = match.span("title")
         self._mask(match.start(), start, opening, Role.OPEN if is_span else Role.BARRIER, "span")
@@ -170,7 +170,7 @@ class MaskedText:
         elif is_component or self._is_mdx or "={" in match[0] or "markdown" in tag.values:
             role = tag_role("span" if is_component else name, is_closing)
             role = Role.OBJECT if is_empty and role is Role.OPEN else role
-            if self._mask_line_or_word(*match.span(), role, name) and is_component and not is_empty:
+            if self._mask_line_or_word(match.start(), match.end(), role, name) and is_component and not is_empty:
                 self._open_components = max(self._open_components + (-1 if is_closing else 1), 0)
 
     def _end_of_element(self, start_tag: regex.Match[str], limit: int) -> int | None:

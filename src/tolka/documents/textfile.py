@@ -27,21 +27,21 @@ def declared_encoding(data: bytes, declaration: re.Pattern[bytes]) -> str | None
     import webencodings
 
     found = declaration.search(data)
-    known = found and webencodings.lookup(found[1].decode())
-    is_usable = known and not known.name.startswith(("utf-", "x-user", "replacement"))
-    return known.codec_info.name if is_usable else None
+    known = webencodings.lookup(found[1].decode()) if found else None
+    if known is None or known.name.startswith(("utf-", "x-user", "replacement")):
+        return None
+    return known.codec_info.name
 
 
 class Lines:
     """Numbers the lines of a text, for positions that are asked for from its start to its end."""
 
-    def __init__(self, text: str | bytes) -> None:
-        self._text, self._position, self._number = text, 0, 1
+    def __init__(self, data: bytes) -> None:
+        self._data, self._position, self._number = data, 0, 1
 
     def at(self, position: int) -> int:
-        line_end = "\n" if isinstance(self._text, str) else b"\n"
-        self._number += self._text.count(line_end, self._position, position)  # type: ignore[arg-type]
-        self._position = max(self._position, position)
+        self._number += self._data.count(b"\n", self._position, position)
+        self._position = position
         return self._number
 
 

@@ -63,7 +63,7 @@ def _with_lost_objects(corrected: str, machine: str) -> str:
     if missing <= 0:
         return corrected
     old, spans = _words(machine), word_spans(corrected)
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(corrected)).get_opcodes():
         for word in range(old_start, old_end):
             if kind != "equal" and old[word] == OBJECT_CHARACTER and missing:

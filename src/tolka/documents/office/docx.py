@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tolka.documents.interface import Content, Request
 from tolka.documents.office.docx_controls import Controls
-from tolka.documents.office.docx_direction import set_direction
+from tolka.documents.office.docx_direction import carry_fonts, set_direction
 from tolka.documents.office.docx_references import References
 from tolka.documents.office.drawings import read_graphics, read_shapes
 from tolka.documents.office.package import Package
@@ -55,6 +55,7 @@ def read(request: Request) -> Content:
                 prose.add(_content(paragraph, controls), partial(rebuild, paragraph), place, kind)
         read_shapes(prose, root, f"{name}, pictures".lstrip(", "))
         read_graphics(prose, part, name or "body")
+    prose.on_turning(partial(carry_fonts, [*roots.values(), *styles]))
     if prose.writing and (prose.writing.is_right_to_left or prose.is_right_to_left()):
         prose.afterwards(partial(set_direction, [*roots.values(), *styles], paragraphs, prose.writing.is_right_to_left))
     return prose.content()

@@ -73,7 +73,7 @@ class Controls:
             except etree.XPathError:  # Word, too, then shows what the control holds
                 return None
             if found:
-                return (found[0].getparent(), found[0].attrname) if isinstance(found[0], str) else (found[0], None)
+                return (found[0].getparent(), found[0].attrname) if "@" in path else (found[0], None)
         return None
 
     def _show(self, value: Value, texts: list[Element]) -> None:

@@ -36,10 +36,18 @@ def _turn_layout(root: Element) -> None:
         child_in_order(section, "bidi", _AFTER_SECTION_BIDI)
     for table in list(root.iter(sibling_tag(root, "tbl"))):
         child_in_order(_own_properties(table), "bidiVisual", _AFTER_TABLE_BIDI)
-    # Word sets such scripts by bold, italic and size settings of their own.
-    for setting in list(root.iter(*(sibling_tag(root, name) for name in ("b", "i", "sz")))):
-        if local_name(setting.getparent()) == "rPr" and setting.getparent().find(f"{setting.tag}Cs") is None:
-            setting.addnext(setting.makeelement(f"{setting.tag}Cs", setting.attrib))
+
+
+def carry_fonts(roots: list[Element], to_right_to_left: bool) -> None:
+    """Word sets right-to-left scripts by a bold, an italic and a size of their own."""
+    for root in roots:
+        for name in ("b", "i", "sz"):
+            old, new = (name, f"{name}Cs") if to_right_to_left else (f"{name}Cs", name)
+            for setting in root.findall(f".//{{*}}rPr/{sibling_tag(root, old)}"):
+                for stale in setting.getparent().findall(sibling_tag(root, new)):
+                    setting.getparent().remove(stale)
+                carried = setting.makeelement(sibling_tag(root, new), setting.attrib)
+                (setting.addnext if to_right_to_left else setting.addprevious)(carried)
 
 
 def _mark_run(run: Element) -> None:

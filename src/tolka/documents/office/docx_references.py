@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from lxml import etree
+
 from tolka.documents.office.docx_controls import Controls
 from tolka.documents.office.prose import Prose, joined_text, replace_text
 from tolka.documents.office.runs import attribute, sibling_tag
@@ -13,6 +15,7 @@ from tolka.text.scripts import LETTER
 _LONGEST = 2000  # characters that a reference repeats
 _GIVES_NUMBER = {r"\n", r"\r", r"\w", r"\f"}
 _PROPERTIES = {"TITLE": "title", "SUBJECT": "subject", "COMMENTS": "description"}
+_NUMBERING = re.compile(r"(?:[\W\d]|(?:[ivxl]++|[IVXL]++|[^\W\d])(?![^\W\d]))*+")  # 1.2, A., iv)
 _ENTRY_TARGET = re.compile(r"\b_Toc\w+|__RefHeading\w+")
 
 
@@ -47,7 +50,7 @@ class References:
             return False
         texts = [text for text in _texts(paragraph) if text not in self._page_numbers]
         label, found, rest = joined_text(texts).rpartition(heading.replace("\t", ""))
-        if not found or LETTER.search(rest) or sum(map(str.isalpha, label)) > 4:  # more than a number like A.ii
+        if not found or LETTER.search(rest) or not _NUMBERING.fullmatch(label):
             return False
         self._entries.append((target[0], texts))
         return True
@@ -85,17 +88,22 @@ class References:
 class _Bookmarks:
     def __init__(self, roots: list[Element]) -> None:
         self._spans: dict[str, tuple[int, int]] = {}
+        in_heading: list[tuple[str, int]] = []
         parts, length, starts = [], 0, {}
         for root in roots:
-            for element in root.iter(
-                *(sibling_tag(root, name) for name in ("t", "tab", "bookmarkStart", "bookmarkEnd"))
-            ):
+            tags = [sibling_tag(root, name) for name in ("p", "t", "tab", "bookmarkStart", "bookmarkEnd")]
+            for _, element in etree.iterwalk(root, tag=tags):  # each at its end
                 name = local_name(element)
                 if name == "bookmarkStart":
                     starts[attribute(element, "id")] = attribute(element, "name").lower(), length
                 elif name == "bookmarkEnd" and attribute(element, "id") in starts:
                     bookmark, start = starts[attribute(element, "id")]
+                    if start == length and bookmark.startswith("__refheading"):  # LibreOffice leaves these empty
+                        in_heading.append((bookmark, start))
                     self._spans[bookmark] = start, length
+                elif name == "p":
+                    self._spans |= {bookmark: (start, length) for bookmark, start in in_heading}
+                    in_heading.clear()
                 elif local_name(element.getparent()) == "r":
                     parts.append("\t" if name == "tab" else element.text or "")
                     length += len(parts[-1])

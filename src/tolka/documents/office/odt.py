@@ -17,6 +17,8 @@ _OFFICE, _STYLE, _TEXT, _TABLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "text", "table")
 )
 _FORMAT = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
+_DIRECTION, _ALIGNMENT = f"{_STYLE}writing-mode", f"{_FORMAT}text-align"
+_OPPOSITES = {"start": "end", "end": "start", "left": "right", "right": "left"}  # LibreOffice takes start for left
 _PARAGRAPHS = (f"{_TEXT}p", f"{_TEXT}h", f"{_TEXT}index-title-template")
 _CODE_STYLE = re.compile(r"Preformatted|Source_20_|Teletype|Code(?![a-z])")
 _INVISIBLE = re.compile(r"rsid$|\}(?:language|country)")
@@ -170,10 +172,18 @@ def _refresh_references(roots: list[Element], before: dict[str, str]) -> None:
 
 
 def _turn(roots: list[Element], is_right_to_left: bool) -> None:
-    """Paragraphs and tables that name no direction take the page's."""
     new, old = ("rl-tb", "lr-tb") if is_right_to_left else ("lr-tb", "rl-tb")
     for root in roots:
+        for default in root.iterfind(f".//{_STYLE}default-style/{_STYLE}paragraph-properties"):
+            default.attrib.update({_DIRECTION: old, _ALIGNMENT: default.get(_ALIGNMENT, "start")})
         for properties in root.iter("{*}page-layout-properties", "{*}paragraph-properties", "{*}table-properties"):
-            is_page = local_name(properties) == "page-layout-properties"
-            if is_page or properties.get(f"{_STYLE}writing-mode") == old:
-                properties.set(f"{_STYLE}writing-mode", new)
+            if local_name(properties) == "page-layout-properties" or properties.get(_DIRECTION) == old:
+                properties.set(_DIRECTION, new)
+            if opposite := _OPPOSITES.get(properties.get(_ALIGNMENT, "")):
+                properties.set(_ALIGNMENT, opposite)
+        # Right-to-left scripts have a size, a weight and a slant of their own.
+        for properties in root.iter(f"{_STYLE}text-properties"):
+            for name in ("font-size", "font-weight", "font-style"):
+                plain, complex = f"{_FORMAT}{name}", f"{_STYLE}{name}-complex"
+                if value := properties.get(plain if is_right_to_left else complex):
+                    properties.set(complex if is_right_to_left else plain, value)

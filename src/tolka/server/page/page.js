@@ -21,7 +21,7 @@ let shown = { text: "", sentences: [] }; // each sentence has its `start` in tha
 let busy = 0;
 
 // What a sentence may ask of the page.
-const page = { meanings: {}, picked: pick, lit: light, during, changed: showState };
+const page = { meanings: {}, picked: pick, lit: light, during, changed: showCorrections };
 
 async function during(work) {
   busy++;
@@ -120,6 +120,15 @@ function pick(sentence) {
   if (picked !== sentence) picked?.pick(false);
   (picked = sentence)?.pick(true);
   showState();
+  if (document.activeElement === input) reveal(picked?.row, output);
+  else reveal($("mirror").querySelector(".picked"), $("original"));
+}
+
+// Scroll only the other pane. scrollIntoView would move the page too, away from the cursor.
+function reveal(part, pane) {
+  if (!part) return;
+  const [inner, outer] = [part, pane].map((each) => each.getBoundingClientRect());
+  pane.scrollTop += Math.min(inner.top - outer.top, Math.max(inner.bottom - outer.bottom, 0));
 }
 
 // Shade a sentence in the source, and mark what one word of its translation came from.
@@ -132,12 +141,17 @@ function light(sentence, word) {
   $("mirror").replaceChildren(input.value.slice(0, start), shaded, input.value.slice(start + source.length));
 }
 
-function showState() {
+function showCorrections() {
   const edits = editsFor(pair);
   const confirmed = edits.filter((edit) => edit.confirmed).length;
+  const others = edits.length - confirmed;
   $("corrections").hidden = !edits.length;
-  $("confirmed").textContent = `${confirmed} confirmed, ${edits.length - confirmed} not`;
+  $("confirmed").textContent = `${confirmed} confirmed${others ? `, ${others} only edited` : ""}`;
   $("tmx").disabled = $("tsv").disabled = !confirmed;
+  inspect(picked);
+}
+
+function showState() {
   $("copy").disabled = !shown.sentences.length || !shown.sentences.every(({ draft }) => draft);
   output.classList.toggle("stale", shown.text !== input.value);
   light();
@@ -162,6 +176,7 @@ function setLanguages(source, target) {
   $("swap").disabled = !targetsOf(pair.target).includes(source);
   remember();
   show("", []);
+  showCorrections();
   translate();
 }
 
@@ -210,8 +225,8 @@ function translateFiles(files) {
 const saved = stored(() => JSON.parse(sessionStorage.getItem("tolka"))) ?? {};
 input.value ||= saved.text ?? "";
 $("key").value ||= saved.key ?? "";
-input.addEventListener("input", () => light());
-light();
+input.addEventListener("input", showState);
+showState();
 // Or a file that is dropped before the server has answered would replace the page.
 document.ondragover = document.ondragleave = document.ondrop = (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;

@@ -5,6 +5,7 @@ import { editOf, keepEdit } from "./edits.js";
 import { difference, element, percent, wordAt, words } from "./views.js";
 
 const ALTERNATIVES = 3;
+const IN_A_LINK = /(:\/\/|www\.|@)[!-~]*$/;
 
 // A draft is a translation as /align gives it, or only a `text`. An edit is a draft that the user made, and may have
 // `how` it was made, the `prefix` from which the model completed it, and the time at which it was `confirmed`.
@@ -138,7 +139,7 @@ export class Sentence {
     this.#typing = false;
     keepEdit(this.key, (this.edit = edit));
     this.show();
-    this.page.changed(this);
+    this.page.changed();
   }
 
   // A run of typing is undone as one.
@@ -170,6 +171,7 @@ export class Sentence {
     this.#closeOffer();
     if (!word || selectionEnd > word.index + word.segment.length) return;
     const prefix = value.slice(0, word.index);
+    if (IN_A_LINK.test(prefix)) return;
     const shown = [...this.#part(".words").children].find(({ index }) => index === word.index);
     shown?.classList.add("chosen");
     this.page.lit(this, shown);

@@ -76,7 +76,7 @@ export function difference(text, other) {
   const end = theirs.length - tail;
   return [
     (head > CONTEXT ? "… " : "") + theirs.slice(Math.max(head - CONTEXT, 0), head).join(""),
-    element("b", { textContent: theirs.slice(head, end).join("") }),
+    head < end ? element("b", {}, theirs.slice(head, end)) : element("del", {}, ours.slice(head, ours.length - tail)),
     theirs.slice(end, end + CONTEXT).join("") + (tail > CONTEXT ? " …" : ""),
   ];
 }
@@ -84,7 +84,7 @@ export function difference(text, other) {
 export function heatMap({ alignment }) {
   if (!alignment) return "There is nothing to draw: the model has no attention, or did not write this sentence.";
   const [source, target, weights] = alignment;
-  const heading = (scope, textContent) => element("th", { scope }, [element("bdi", { textContent })]);
+  const heading = (scope, textContent) => element("th", { scope }, [element("bdi", { textContent, title: textContent })]);
   const cell = (weight) => {
     const made = element("td", { title: percent(weight), ariaLabel: percent(weight) });
     made.style.setProperty("--weight", percent(weight));

@@ -4,12 +4,12 @@ import pytest
 from documents.stand_ins import backwards, upper
 
 from tolka.documents import translate_html
-from tolka.translation.result import TranslatedSentence, Translation
+from tolka.translation.result import Token, TranslatedSentence, Translation
 
 
-def remembering(wording):
+def remembering(wording, tokens=()):
     sentence = TranslatedSentence((0, 0), (0, len(wording)), origin="memory")
-    return lambda texts, align: [Translation(wording, sentences=[sentence]) for _ in texts]
+    return lambda texts, align: [Translation(wording, tokens=list(tokens), sentences=[sentence]) for _ in texts]
 
 
 # The model says "today shop the in car red one saw We".
@@ -31,6 +31,12 @@ def test_objects_keep_the_models_order():
     page = "from <code>a</code> up to <code>b</code> now"
     result = translate_html(page, remembering("then \ufffc down up \ufffc from"), without_memory=backwards)
     assert result == "then <code>b</code> down up <code>a</code> from"
+
+
+def test_objects_go_where_the_corrector_put_them():
+    page = "<img id=1> x <img id=2> y <img id=3> z"
+    swapped = remembering("X \ufffc Y \ufffc Z", [Token((2, 3), (8, 9), 0.0), Token((6, 7), (4, 5), 0.0)])
+    assert translate_html(page, swapped, without_memory=upper) == "<img id=1> X <img id=3> Y <img id=2> Z"
 
 
 def test_an_object_that_the_corrector_left_out_goes_back_in_its_place():

@@ -1,7 +1,5 @@
 """Translating whole documents, so that only their text changes."""
 
-from pathlib import Path
-
 from tolka.documents.document import (
     Document,
     Segment,
@@ -28,7 +26,3 @@ __all__ = [
     "translate_documents",
     "translate_html",
 ]
-
-
-def is_document(path: Path) -> bool:
-    return format_of(path) is not None

@@ -35,7 +35,7 @@ class Segment:
     passage: Passage  # the unit's, or one inside it
     message: str | Message  # what the translator gets
     tagged: TaggedText
-    translation: Translation | None = None  # without its tokens
+    translation: Translation | None = None  # with only the tokens of its objects
     replacement: Passage | None = None
 
     @property
@@ -61,7 +61,8 @@ class Segment:
 
     def accept(self, translation: Translation) -> None:
         """Take this translation. Its tokens, where it has any, show where the markup goes."""
-        self.translation = replace(translation, tokens=[]) if translation.tokens else translation
+        kept = [token for token in translation.tokens if OBJECT_CHARACTER in translation.text[slice(*token.span)]]
+        self.translation = replace(translation, tokens=kept) if translation.tokens else translation
         self.replacement = self.tagged.restored(translation) if self.is_translated else None
 
 

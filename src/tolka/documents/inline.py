@@ -8,6 +8,7 @@ import regex
 
 from tolka.documents.passage import LOWERED, OBJECT_CHARACTER, RAISED, Passage, Role, new_text, plain_text
 from tolka.text.scripts import LETTER
+from tolka.translation.alignment import object_origins
 from tolka.translation.markup import Kind, Markup, place_markup
 from tolka.translation.result import Span, Translation
 
@@ -84,11 +85,7 @@ class TaggedText:
         left, text = dict(self._objects), translation.text
         if not left:
             return {}, []
-        origins = {
-            text.find(OBJECT_CHARACTER, *token.span): self.text.find(OBJECT_CHARACTER, *token.source)
-            for token in translation.tokens
-            if token.source
-        }
+        origins = object_origins(self.text, translation)
         positions = [match.start() for match in re.finditer(OBJECT_CHARACTER, text)]
         aligned = [left.pop(origins.get(position, -1), None) for position in positions]
         others = iter(left.values())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from tolka.text.scripts import UNSPACED_LETTERS
-from tolka.translation.result import Span, Token
+from tolka.translation.result import Span, Token, Translation
 
 OBJECT_CHARACTER = "\ufffc"  # stands in a text for an image, a piece of code or a placeholder
 _EDGE = r"""\p{Terminal_Punctuation}\p{Quotation_Mark}()\[\]（）…—¿¡"""
@@ -25,6 +25,16 @@ _REACH = 20  # how many words away a tag may settle when its own are taken
 def word_spans(text: str) -> list[Span]:
     """Words and marks of punctuation; in a script without spaces, each character."""
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def object_origins(source: str, translation: Translation) -> dict[int, int]:
+    """For an object's position in the translation, its position in the source, as far as the tokens tell."""
+    origins = (
+        (translation.text.find(OBJECT_CHARACTER, *token.span), source.find(OBJECT_CHARACTER, *token.source))
+        for token in translation.tokens
+        if token.source
+    )
+    return {position: origin for position, origin in origins if position >= 0 and origin >= 0}
 
 
 class Link(NamedTuple):

@@ -12,8 +12,12 @@ _STEM = 4  # letters that two forms of a word have in common
 
 
 def aligned_like(corrected: Translation, machine: Translation) -> Translation:
-    """`corrected` with tokens: each of its words attends to what the word that it keeps or replaces attended to."""
-    corrected = replace(corrected, text=_with_lost_objects(corrected.text, machine.text))
+    """`corrected` with tokens: each of its words attends to what the word that it keeps or replaces attended to.
+
+    The tokens that it has already, which say where a person put each object, stand.
+    """
+    corrected = _with_lost_objects(corrected, machine.text)
+    placed, used = {token.span for token in corrected.tokens}, {token.source for token in corrected.tokens}
     old_spans, new_spans = word_spans(machine.text), word_spans(corrected.text)
     starts = [start for start, _ in old_spans]
     tokens_of = defaultdict(list)
@@ -24,8 +28,9 @@ def aligned_like(corrected: Translation, machine: Translation) -> Translation:
         Token(new_spans[new], token.source, 0.0)
         for new, old in sorted(_counterparts(_words(machine.text), _words(corrected.text)))
         for token in tokens_of[old]
+        if new_spans[new] not in placed and token.source not in used
     ]
-    return replace(corrected, tokens=tokens)
+    return replace(corrected, tokens=sorted([*tokens, *corrected.tokens], key=lambda token: token.span))
 
 
 def _words(text: str) -> list[str]:
@@ -57,18 +62,23 @@ def _counterparts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     return pairs
 
 
-def _with_lost_objects(corrected: str, machine: str) -> str:
+def _with_lost_objects(corrected: Translation, machine: str) -> Translation:
     """Whoever types a sentence anew leaves out the sign of an image or of code. It goes back among the same words."""
-    missing = machine.count(OBJECT_CHARACTER) - corrected.count(OBJECT_CHARACTER)
+    text = corrected.text
+    missing = machine.count(OBJECT_CHARACTER) - text.count(OBJECT_CHARACTER)
     if missing <= 0:
         return corrected
-    old, spans = _words(machine), word_spans(corrected)
-    parts, done = list[str](), 0
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(corrected)).get_opcodes():
+    old, spans, positions = _words(machine), word_spans(text), []
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(text)).get_opcodes():
         for word in range(old_start, old_end):
-            if kind != "equal" and old[word] == OBJECT_CHARACTER and missing:
+            if kind != "equal" and old[word] == OBJECT_CHARACTER:
                 before = new_start + round((word - old_start) / (old_end - old_start) * (new_end - new_start))
-                position = spans[before - 1][1] if before else 0
-                parts += corrected[done:position], f" {OBJECT_CHARACTER}" if before else f"{OBJECT_CHARACTER} "
-                done, missing = position, missing - 1
-    return "".join(parts) + corrected[done:]
+                positions.append(spans[before - 1][1] if before else 0)
+    positions = positions[:missing]
+    for position in reversed(positions):
+        text = text[:position] + (f" {OBJECT_CHARACTER}" if position else f"{OBJECT_CHARACTER} ") + text[position:]
+    tokens = []
+    for token in corrected.tokens:
+        shift = 2 * bisect_right(positions, token.span[0])
+        tokens.append(token._replace(span=(token.span[0] + shift, token.span[1] + shift)))
+    return replace(corrected, text=text, tokens=tokens)

@@ -14,13 +14,14 @@ from tolka.corpus.store import RevisedStore, TokenStore
 from tolka.text.vocabulary import split_words
 from tolka.training.data import Encoding, TextPair
 from tolka.training.links import Linker, Words
+from tolka.training.names import Names
 from tolka.translation.safeguards.stand_ins import NAMES
 
 MOST_REWRITTEN = 50_000  # pairs in an epoch; a corpus that reaches this has names and numbers of its own
 MOST_MEETINGS = 3_000_000  # of a source word with a target word, in the pairs from which links are learnt
 LONGEST = 120  # tokens on either side of a pair that is rewritten
 SHARED_LETTERS = 0.6  # of running letters; with fewer the scripts differ, and names are transliterated
-ALONE, TWICE = 0.04, 0.2  # chances that a generated item is the whole pair, and that a pair gets a second one
+ALONE, TWICE = 0.04, 0.4  # chances that a generated item is the whole pair, and that a pair gets a second one
 Rewrite = Callable[[Words, Words, random.Random], tuple[Words, Words]]
 
 
@@ -29,14 +30,13 @@ class Copying:
         self._store, self._encoding, self._share, self._seed = store, encoding, share, seed
         sample = self._sample()
         self._linker = Linker(sample)
-        self._words = sorted({word[1:].lower() for pair in sample for side in pair for word in side if _is_long(word)})
-        self._letters = sorted(set("".join(self._words)))
+        names = Names([word for pair in sample for side in pair for word in side], encoding.vocabulary.target)
         self._weights: dict[Rewrite, float] = {  # what a corpus cannot use is not made up for by the rest
-            functools.partial(self._with_items, self._name): 0.7 if self._words and _share_script(sample) else 0,
-            functools.partial(self._with_items, _number): 0.1 if _share_digits(sample) else 0,
-            functools.partial(self._with_items, _stand_in): 0.08,
-            _recased: 0.08,
-            self._joined: 0.04,
+            functools.partial(self._with_items, names.draw): 0.76 if names and _share_script(sample) else 0,
+            functools.partial(self._with_items, _number): 0.08 if _share_digits(sample) else 0,
+            functools.partial(self._with_items, _stand_in): 0.07,
+            _recased: 0.06,
+            self._joined: 0.03,
         }
 
     def epoch(self, number: int) -> TokenStore:
@@ -80,23 +80,6 @@ class Copying:
                 source, target = _replaced(source, link.source, item), _replaced(target, link.target, item)
         return source, target
 
-    def _name(self, draw: random.Random) -> str:
-        name = self._word(draw)
-        for chance in (0.35, 0.15):
-            if draw.random() >= chance:
-                break
-            name += draw.choice("      -") + self._word(draw)
-        return name
-
-    def _word(self, draw: random.Random) -> str:
-        """Scraps of the corpus's words and stray letters, which are cut into the pieces that real names are."""
-        word = draw.choice(self._words)[: draw.randint(1, 4)] if draw.random() < 0.8 else draw.choice(self._letters)
-        for _ in range(draw.randint(1, 3)):
-            other = draw.choice(self._words)
-            start = draw.randrange(len(other))
-            word += other[start : start + draw.randint(1, 4)] if draw.random() < 0.75 else draw.choice(self._letters)
-        return word.upper() if len(word) < 5 and draw.random() < 0.1 else word.capitalize()
-
     def _joined(self, source: Words, target: Words, draw: random.Random) -> tuple[Words, Words]:
         more_source, more_target = self._read(draw.randrange(len(self._store))) or ([], [])
         return source + more_source, target + more_target
@@ -125,10 +108,6 @@ def _recased(source: Words, target: Words, draw: random.Random) -> tuple[Words, 
         return [word.lower() for word in source], target
     share = draw.random()
     return [word.title() if word.islower() and draw.random() < share else word for word in source], target
-
-
-def _is_long(word: str) -> bool:
-    return len(word) > 3 and word[1:].isalpha()
 
 
 def _share_script(pairs: Sequence[tuple[Words, Words]]) -> bool:

@@ -36,7 +36,7 @@ LADDER = [
 TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
 CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
-COPYING, COPYING_FROM = 0.25, 1_500_000  # a run of fewer tokens would pay for the lesson and not learn it
+COPYING, COPYING_FROM = 0.3, 1_500_000  # a run of fewer tokens would pay for the lesson and not learn it
 
 
 class Cutting(Settings):

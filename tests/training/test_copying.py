@@ -10,7 +10,8 @@ import tolka
 from tolka.corpus.phrasebook import phrasebook
 from tolka.corpus.store import RevisedStore, TokenStore
 from tolka.settings import TrainSettings
-from tolka.text.vocabulary import learn_vocabulary, split_words
+from tolka.text.cutters import split_words
+from tolka.text.vocabulary import learn_vocabulary
 from tolka.training import copying
 from tolka.training.copying import Copying
 from tolka.training.data import Encoding

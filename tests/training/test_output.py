@@ -95,7 +95,7 @@ def test_a_killed_run_says_what_it_is(few_pairs, tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         tolka.train(few_pairs, output=tmp_path / "m", steps=2, **TINY)
     with pytest.raises(tolka.TolkaError, match="unfinished training run, and no model yet"):
-        folder.load(tmp_path / "m")
+        tolka.load(tmp_path / "m")
 
 
 @pytest.mark.parametrize("role", ["data", "valid", "config", "init"])

@@ -11,8 +11,8 @@ from torch import Tensor
 from tolka.corpus.batches import Batching
 from tolka.errors import TolkaError
 from tolka.storage import folder
+from tolka.storage.description import FORMAT
 from tolka.storage.folder import CHECKPOINT
-from tolka.storage.loaded import FORMAT
 from tolka.text.vocabulary import Vocabulary
 from tolka.training.recipe import Plan
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from tolka.corpus.store import RevisedStore, TokenStore
-from tolka.text.vocabulary import split_words
+from tolka.text.cutters import split_words
 from tolka.training.data import Encoding, TextPair
 from tolka.training.links import Linker, Words
 from tolka.training.names import Names

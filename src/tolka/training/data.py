@@ -157,6 +157,7 @@ class Stores:
     valid: TokenStore
     valid_pairs: list[TextPair]
     encoding: Encoding
+    unknowns: int  # tokens in both that stand for what the vocabulary lacks
 
     def longest_source(self) -> int:
         """A little beyond what training has shown the model."""
@@ -173,11 +174,14 @@ class Stores:
 def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, range]] | None) -> Stores:
     """`table` has the vectors of sources that are not text, and each source's rows of them."""
     valid_pairs: list[TextPair] = []
+    unknowns = 0
 
     def tokens_of(pairs: list[TextPair]) -> list[TokenPair]:
+        nonlocal unknowns
+        encoded = encoding.encode([("", target) for _, target in pairs] if table else pairs)
+        unknowns += sum(map(encoding.unknowns, encoded))
         if not table:
-            return encoding.encode(pairs)
-        encoded = encoding.encode([("", target) for _, target in pairs])
+            return encoded
         return [(list(table[1][path]), target) for (path, _), (_, target) in zip(pairs, encoded, strict=True)]
 
     def encoded(pairs: Iterator[TextPair], name: str) -> Iterator[TokenPair]:
@@ -201,4 +205,4 @@ def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, ra
     train = TokenStore.write(encoded(text.training_pairs(), "training"), text.scratch)
     valid = TokenStore.write(encoded(iter(text.valid), "validation"), text.scratch)
     train.vectors = valid.vectors = table[0] if table else None
-    return Stores(train, valid, valid_pairs, encoding)
+    return Stores(train, valid, valid_pairs, encoding, unknowns)

@@ -89,7 +89,7 @@ class Loop:
         truth = chance_of_truth(learning.scheduled_sampling, at.progress, learning.sampling_floor)
         rate = learning.learning_rate * rate_factor(at.step, at.progress)
         self.trainer.update(self._store, pairs, at.step, rate, truth)
-        tokens = int(self._store.lengths[pairs, 1].sum())
+        tokens = self.trainer.labels_in(self._store.lengths[pairs])
         at.step, at.batch = at.step + 1, at.batch + 1
         if at.batch == len(self._batches):
             at.epoch, at.batch = at.epoch + 1, 0

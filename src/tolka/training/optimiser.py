@@ -36,14 +36,15 @@ def orthogonalised(x: Tensor) -> Tensor:
 
 class Optimiser:
     def __init__(self, network: Network, settings: Optimisation, device: torch.device, dtype: torch.dtype) -> None:
-        """Moves the network to `device` and `dtype`, with its parameters as views of one buffer."""
+        """Moves the network to `device` and `dtype`, with the parameters that are not frozen as views of one buffer."""
         self.decay = settings.weight_decay
         shapes: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
-        for layer in network.modules():
-            if isinstance(layer, Linear) and layer is not network.output and settings.optimiser == "muon":
+        for layer in network.modules() if settings.optimiser == "muon" else ():
+            if isinstance(layer, Linear) and layer is not network.output and layer.weight.requires_grad:
                 shapes[layer.weight.shape].append(layer.weight)
         matrices = [weight for group in shapes.values() for weight in group]
-        others = [weight for weight in network.parameters() if not any(weight is matrix for matrix in matrices)]
+        tuned = [weight for weight in network.parameters() if weight.requires_grad]
+        others = [weight for weight in tuned if not any(weight is matrix for matrix in matrices)]
         tables, vectors = (
             [weight for weight in others if (min(weight.shape) > 1 and weight.ndim == 2) == flag]
             for flag in (True, False)
@@ -85,12 +86,12 @@ class Optimiser:
         self.weights.copy_(self.master)
 
     def named(self, network: Network, flat: Tensor) -> dict[str, Tensor]:
-        """A buffer laid out like `master`, as the network's named weights."""
+        """A buffer laid out like `master`, as the network's named weights, but for frozen ones."""
         views = {
             id(weight): view.view(weight.shape)
             for weight, view in zip(self.parameters, flat.split(self.sizes), strict=True)
         }
-        return {name: views[id(weight)] for name, weight in network.named_parameters()}
+        return {name: views[id(weight)] for name, weight in network.named_parameters() if weight.requires_grad}
 
     def _sum(self, gradients: Sequence[Tensor], part: slice) -> Tensor:
         """Neither rule depends on the gradient's scale, so it is not divided by the count of tokens."""

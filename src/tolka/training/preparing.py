@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -16,15 +16,17 @@ from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import pool
 from tolka.runtime.vision import Vision
 from tolka.search.loops import has_loop
-from tolka.settings import Machine, TrainSettings
-from tolka.storage.loaded import Description, LoadedModel, assemble, network_for
+from tolka.settings import Design, Machine, TrainSettings
+from tolka.storage.description import Description
+from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.locating import open_model
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
-from tolka.training.checkpoint import Checkpoint
+from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint
 from tolka.training.data import Data, Encoding, Languages, Stores, Text, encode
 from tolka.training.distributed import Team
 from tolka.training.features import Features
+from tolka.training.fine_tuning import fingerprint, starting_model
 from tolka.training.output import find_run, place_for_new_run
 from tolka.training.task import is_spelling, why_not_translation
 
@@ -53,48 +55,64 @@ class Prepared(NamedTuple):
 def prepare(request: Request, text: Text, device: torch.device, cores: int, team: Team) -> Prepared:
     settings, start = request.settings, None if request.init is None else open_model(request.init)
     _check_medium(settings, text, start)
-    safeguards = _safeguards(settings, text, start)
-    language, prefix = text.languages[1], list[int]()
-    if start and (language or (safeguards and not request.languages[1])):  # otherwise it is to learn a new task
-        language, prefix = start.tuned_target(language)
-    stated = {name: value for name, value in settings.given().items() if name not in Machine.model_fields}
-    identity = {"data": text.digest, "init": request.init and str(request.init), **stated}
-
+    safeguards, identity = _safeguards(settings, text, start), _identity(request, text, start)
     found = team.from_leader(lambda: find_run(request.output, identity, request.overwrite))
     known = found or start
     cutting = recipe.choose_cutting(settings, text.bytes, text.medium == "text" and is_spelling(text.sample))
     features = _features(text, settings, known.vocabulary if known else None, device, cores)
-    vocabulary = known.vocabulary if known else team.from_leader(lambda: _learn(text, cutting, features))
-    table = features.table(vocabulary.vectors) if features and vocabulary.vectors else None
-    stores = encode(text, Encoding(vocabulary, prefix, (), cores), table)
+    if start:
+        kept = found.vocabulary if found else None
+        start = starting_model(start, text, request.languages, safeguards, kept, settings.seed)
+        direction = start.some_direction()
+        encoding = Encoding(start.vocabulary, direction.source_prefix, direction.opening, cores)
+    else:
+        learnt = found.vocabulary if found else team.from_leader(lambda: _learn(text, cutting, features))
+        encoding = Encoding(learnt, cores=cores)
+    vocabulary = encoding.vocabulary
+    stores = encode(text, encoding, features.table(vocabulary.vectors) if features and vocabulary.vectors else None)
 
     def begin() -> Checkpoint:
         speed = partial(_speed, request, device, cores, team)
         tokens = int(stores.train.lengths.sum(0).max())
         corpus = recipe.Extent(tokens, len(vocabulary.target.pieces), text.medium, safeguards)
-        plan = recipe.make_plan(settings, cutting, corpus, speed, start)
+        plan = recipe.make_plan(settings, cutting, corpus, speed, start, recipe.usable_memory(device))
         return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary)
 
     if found:
         log.info(f"Continuing from update {found.position.step:,}")
     checkpoint = found or team.from_leader(begin)
-    before = start.description if start else None
-    description = Description(
-        design=checkpoint.plan.design,
-        source_language=text.languages[0] or (before.source_language if before else None),
-        targets={language: prefix} if language else {},
-        longest_source=max(stores.longest_source(), before.longest_source if before else 0),
-        length_ratio=max(stores.length_ratio(), before.length_ratio if before else 0),
-        safeguards=safeguards,
-    )
+    description = _describe(checkpoint.plan.design, text, stores, safeguards, start.description if start else None)
+    weights = start.read_weights() if start else _first_weights(description.design, vocabulary, settings.seed)
+    return Prepared(assemble(description, vocabulary, weights), stores, checkpoint)
+
+
+def _identity(request: Request, text: Text, start: LoadedModel | None) -> dict[str, Any]:
+    stated = {name: value for name, value in request.settings.given().items() if name not in Machine.model_fields}
+    tuning = {"init": str(request.init), INIT_WEIGHTS: fingerprint(start)} if start else {}
+    return {"data": text.digest, **tuning, **stated}
+
+
+def _describe(design: Design, text: Text, stores: Stores, safeguards: bool, before: Description | None) -> Description:
+    source, target = text.languages
+    blank = Description(design=design, source_language=source, targets={target: []} if target else {})
+    changes = {
+        "design": design,
+        "longest_source": max(stores.longest_source(), before.longest_source if before else 0),
+        "length_ratio": max(stores.length_ratio(), before.length_ratio if before else 0),
+        "safeguards": safeguards,
+    }
     if not safeguards:  # nothing else would stop a hypothesis that runs away from a long source
-        longest = max(stores.longest_target(), before.longest_target if before and not before.safeguards else 0)
-        loops = any(map(has_loop, vocabulary.target.encode_all([target for _, target in text.sample], cores)))
-        description = description.model_copy(update={"longest_target": longest, "loops": loops})
+        longest = before.longest_target if before and not before.safeguards else 0
+        targets = stores.encoding.encode([("", target) for _, target in text.sample])
+        changes["longest_target"] = max(stores.longest_target(), longest)
+        changes["loops"] = any(has_loop(tokens) for _, tokens in targets)
+    return (before or blank).model_copy(update=changes)
+
+
+def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:
     with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(settings.seed)
-        network = start.network if start else network_for(description.design, vocabulary).initialise()
-    return Prepared(assemble(description, vocabulary, dict(network.named_parameters())), stores, checkpoint)
+        torch.default_generator.manual_seed(seed)
+        return dict(network_for(design, vocabulary).initialise().named_parameters())
 
 
 def _speed(request: Request, device: torch.device, cores: int, team: Team) -> float:
@@ -118,7 +136,9 @@ def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None
 def _safeguards(settings: TrainSettings, text: Text, start: LoadedModel | None) -> bool:
     if settings.safeguards is not None:
         return settings.safeguards
-    if text.medium != "text" or (start and not start.description.safeguards):
+    if text.medium != "text":
+        return False
+    if start and start.description.training and not start.description.safeguards:  # we trained it for another task
         return False
     if reason := why_not_translation(text.sample, text.languages):
         log.info(f"This is not translation ({reason}), so the model will read each source whole. See --safeguards.")

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,8 +14,9 @@ from tolka.errors import TolkaError
 from tolka.models.base import Sizes
 from tolka.models.layers.linear import Linear, product
 from tolka.models.presets import PARTS, build, design_for, preset
-from tolka.settings import Design, Optimisation, Settings, TrainSettings
+from tolka.settings import Design, Optimisation, Settings, TrainSettings, TransformerDesign
 from tolka.storage.loaded import LoadedModel
+from tolka.training.adapters import EVERY, weight_scale
 
 BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, since the vocabulary comes later
 LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
@@ -37,6 +37,8 @@ TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
 CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
 COPYING, COPYING_FROM = 0.3, 1_500_000  # a run of fewer tokens would pay for the lesson and not learn it
+# Tuning a weight takes its two moments, the best so far and the lanes' gradients. A model too large gets adapters.
+BYTES_PER_WEIGHT, LAPTOP_MEMORY, ACTIVATION_MEMORY, ADAPTER_RANK = 36, 6e9, 1.4e9, 32
 
 
 class Cutting(Settings):
@@ -75,6 +77,8 @@ class Plan(Cutting):
             f"batches of {learning.batch_tokens:,} tokens",
             f"rate {learning.learning_rate:.2g}",
         ]
+        if learning.adapter_rank:
+            parts.append(f"adapters of rank {learning.adapter_rank}")
         if learning.copying:
             parts.append(f"up to {learning.copying:.0%} of pairs rewritten to teach copying")
         budget = " or ".join(limits) + (", whichever is shorter" if len(limits) > 1 else "")
@@ -94,6 +98,8 @@ def check(settings: TrainSettings, fine_tunes: bool) -> None:
                 f"--init keeps the model's shape and vocabulary, so --{fixed[0].replace('_', '-')} cannot be set."
             )
         return
+    if settings.adapter_rank:
+        raise TolkaError("--adapter-rank is for fine-tuning. Give the model to start from with --init.")
     chosen = preset(settings.arch, settings.size) | given
     design_for(settings.arch, chosen)
     if settings.target_vocabulary and chosen.get("tokens") != "word":
@@ -139,17 +145,30 @@ def choose_cutting(settings: TrainSettings, size: int, spelling: bool = False) -
     return Cutting.checked({name: chosen[name] for name in Cutting.model_fields if name in chosen})
 
 
+def usable_memory(device: torch.device) -> float:
+    """Bytes. On a CPU it is a laptop's whatever the machine, so that one command makes the same model everywhere."""
+    return torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else LAPTOP_MEMORY
+
+
 def make_plan(
-    settings: TrainSettings, cutting: Cutting, extent: Extent, speed: Callable[[], float], start: LoadedModel | None
+    settings: TrainSettings,
+    cutting: Cutting,
+    extent: Extent,
+    speed: Callable[[], float],
+    start: LoadedModel | None,
+    memory: float = LAPTOP_MEMORY,
 ) -> Plan:
     """`speed` measures, so it is called only if time decides something. `start` is a model to fine-tune."""
     given, speed = _stated(settings), functools.cache(speed)
     corpus, chosen = extent.tokens, preset(settings.arch, settings.size)
     if extent.medium == "pictures" and settings.arch == "transformer" and settings.size == "auto":
         given = {"encoder_layers": 1} | given  # the vision model is the encoder
+    rank = _adapter_rank(given, start, memory) if start else 0
 
     def tokens_in(minutes: float, design: Design) -> float:
-        return 60 * minutes * speed() / (6 * sum(_multiplications(design, extent.pieces)))
+        layers, output = _multiplications(design, extent.pieces)
+        operations = 4 * (layers + output / EVERY) if rank else 6 * (layers + output)  # frozen weights need no gradient
+        return 60 * minutes * speed() / operations
 
     def design_of(parts: dict[str, Any]) -> Design:
         return start.description.design if start else design_for(settings.arch, chosen | parts | given)
@@ -198,18 +217,10 @@ def make_plan(
         "learning_rate": round(0.006 * min(192 / design_of({}).width, 1) ** 0.5, 5),
     }
     design = design_of({})
-    if start:  # small steps, in proportion to weights whose scale differs tenfold between families of model
-        scale = statistics.median(
-            layer.weight.detach().std().item() for layer in start.network.modules() if isinstance(layer, Linear)
-        )
-        chosen |= {
-            "optimiser": "adamw",
-            "learning_rate": float(f"{0.002 * scale:.2g}"),
-            "weight_decay": 0.0,
-            "label_smoothing": 0.1,
-        }
+    if start:
+        chosen |= _fine_tuning(start, rank, (chosen | given)["batch_tokens"])
         design = design.model_copy(update={"dropout": given.get("dropout", design.dropout)})
-    if extent.translates and tokens >= COPYING_FROM and _learns_to_copy(settings, cutting, start):
+    if extent.translates and tokens >= COPYING_FROM and not rank and _learns_to_copy(settings, cutting, start):
         chosen["copying"] = COPYING
     chosen |= given
     optimisation = Optimisation(**{name: chosen[name] for name in Optimisation.model_fields if name in chosen})
@@ -217,9 +228,36 @@ def make_plan(
         design=design,
         optimisation=optimisation,
         **cutting.model_dump(),
-        validation_tokens=max(round(tokens / 200), 4000),
+        validation_tokens=max(round(tokens / 200), 500 if rank else 4000),
         **budget,
     )
+
+
+def _adapter_rank(given: dict[str, Any], start: LoadedModel, memory: float) -> int:
+    vocabulary = start.vocabulary
+    adaptable = start.description.design.family == "transformer" and vocabulary.joint and not vocabulary.vectors
+    fits = BYTES_PER_WEIGHT * sum(weight.numel() for weight in start.network.parameters()) <= memory
+    rank = given.get("adapter_rank", ADAPTER_RANK if adaptable and not fits else 0)
+    if rank and not adaptable:
+        raise TolkaError("--adapter-rank needs a Transformer with one vocabulary for both languages. Leave it out.")
+    if rank and given.get("copying"):
+        raise TolkaError("Adapters learn only the corpus's own tokens. Leave out --copying, or give --adapter-rank 0.")
+    return rank
+
+
+def _fine_tuning(start: LoadedModel, rank: int, batch_tokens: int) -> dict[str, Any]:
+    """Small steps, in proportion to the weights."""
+    chosen = {
+        "optimiser": "adamw",
+        "learning_rate": float(f"{0.002 * weight_scale(start.network):.2g}"),
+        "weight_decay": 0.0,
+        "label_smoothing": 0.1,
+        "adapter_rank": rank,
+    }
+    if rank and isinstance(design := start.description.design, TransformerDesign):
+        kept = 4 * (design.encoder_layers + design.decoder_layers) * (12 * design.width + 2 * design.feed_forward)
+        chosen["accumulate"] = math.ceil(batch_tokens * kept / ACTIVATION_MEMORY)  # those are bytes for each token
+    return chosen
 
 
 def _learns_to_copy(settings: TrainSettings, cutting: Cutting, start: LoadedModel | None) -> bool:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -16,19 +15,21 @@ from tolka.settings import Loading
 from tolka.storage import folder
 from tolka.storage.loaded import LoadedModel, assemble
 from tolka.training import recipe
+from tolka.training.adapters import Adapters
 from tolka.training.data import Text, TextPair
 from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
 from tolka.training.output import claimed, finish
 from tolka.training.preparing import Prepared, Request, prepare
 from tolka.training.trainer import Trainer
-from tolka.translation.captioning import translator_for
+from tolka.translation.loading import translator_for
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 SMALL_CORPUS = 5000
 CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
-JUDGED = 100  # validation pairs that are translated when the loss has turned
+CLOSING_SECONDS_PER_WEIGHT = 1e-7  # more for a model so large that it needs adapters
+JUDGED = 100  # validation pairs that are translated when the loss has turned, and at the end by such a model
 SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
 
 
@@ -55,7 +56,8 @@ def run(request: Request) -> Translator:
         finish(request.output, model, position)
         translator = _translator(request, model)
         deadline = request.started + 60 * settings.minutes if settings.minutes else None
-        model.description.training.update(_show(translator, prepared.stores.valid_pairs, text.languages[1], deadline))
+        shown = prepared.stores.valid_pairs[: JUDGED if prepared.checkpoint.plan.optimisation.adapter_rank else None]
+        model.description.training.update(_show(translator, shown, text.languages[1], deadline))
         with suppress(OSError):  # the model is whole without its scores
             folder.write_description(request.output, model.description)
     log.info(f"The model is in {request.output}")
@@ -77,6 +79,12 @@ def _announce(request: Request, prepared: Prepared, device: torch.device) -> Non
             f"The corpus is very small. With {len(stores.train):,} pairs to learn from, "
             "expect good results only for sources much like them."
         )
+    if stores.unknowns:
+        share = stores.unknowns / (len(stores.train.tokens) + len(stores.valid.tokens))
+        log.warning(
+            f"{stores.unknowns:,} of the corpus's tokens ({100 * share:.2g}%) are not in the vocabulary, "
+            "and are all read as one unknown token."
+        )
     log.info(checkpoint.plan.describe())
     place = f"{usable_cores(request.settings.threads)} cores" if device.type == "cpu" else device
     log.info(
@@ -94,31 +102,50 @@ def _translator(request: Request, model: LoadedModel) -> Translator:
 def _train(request: Request, prepared: Prepared, device: torch.device, team: Team) -> LoadedModel:
     """The model when the run ends or is stopped. The checkpoint's position says which."""
     settings, (first, stores, checkpoint) = request.settings, prepared
-    deadline, cores = _deadline(request, prepared), usable_cores(settings.threads)
-    learning, batching = checkpoint.plan.optimisation, checkpoint.position.batching
-    trainer = Trainer(first.network, learning, device, fastest_dtype(device), cores, team, settings.seed, batching)
-    loop = Loop(trainer, stores, checkpoint, request.started, settings.patience, partial(_chrf, request, prepared))
+    deadline, rank = _deadline(request, prepared), checkpoint.plan.optimisation.adapter_rank
+    adapters = Adapters(first.network, [stores.train, stores.valid], rank, settings.seed) if rank else None
+
+    def model_of(trained: Mapping[str, torch.Tensor]) -> LoadedModel:
+        described = first.description.model_copy(update={"training": _record(request, prepared)})
+        return assemble(described, first.vocabulary, adapters.merged(trained) if adapters else trained)
+
+    def judge(trained: Mapping[str, torch.Tensor]) -> float:
+        return _chrf(_translator(request, model_of(trained)), stores.valid_pairs[:JUDGED])
+
+    trainer = Trainer(
+        adapters.network if adapters else first.network,
+        checkpoint.plan.optimisation,
+        device,
+        fastest_dtype(device),
+        usable_cores(settings.threads),
+        team,
+        settings.seed,
+        checkpoint.position.batching,
+        len(stores.encoding.opening),
+        adapters.shortlist if adapters else None,
+    )
+    loop = Loop(trainer, stores, checkpoint, request.started, settings.patience, judge)
     loop.run(deadline)
-    described = first.description.model_copy(update={"training": _record(request, prepared)})
-    return assemble(described, first.vocabulary, loop.weights())
+    return model_of(loop.weights())
 
 
 def _deadline(request: Request, prepared: Prepared) -> float | None:
     """When the last update must end."""
-    minutes, position = prepared.checkpoint.plan.minutes, prepared.checkpoint.position
-    if not minutes:
+    first, plan, position = prepared.model, prepared.checkpoint.plan, prepared.checkpoint.position
+    if not plan.minutes:
         return None
-    first = prepared.model  # translate once now, so that compiling does not fall after the deadline
-    _translator(request, assemble(first.description, first.vocabulary, first.read_weights())).warm_up()
-    allowed = 60 * minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - position.seconds
+    allowed = 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - position.seconds
+    if plan.optimisation.adapter_rank:
+        allowed -= CLOSING_SECONDS_PER_WEIGHT * sum(weight.numel() for weight in first.network.parameters())
+    else:  # translate once now, so that compiling does not fall after the deadline
+        _translator(request, assemble(first.description, first.vocabulary, first.read_weights())).warm_up()
     if (spent := time.monotonic() - request.started) > allowed / 2 and not position.step:
         log.warning(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
     return request.started + allowed
 
 
-def _chrf(request: Request, prepared: Prepared, weights: Mapping[str, torch.Tensor]) -> float:
-    translator = _translator(request, assemble(prepared.model.description, prepared.model.vocabulary, weights))
-    sources, references = zip(*prepared.stores.valid_pairs[:JUDGED], strict=True)
+def _chrf(translator: Translator, pairs: list[TextPair]) -> float:
+    sources, references = zip(*pairs, strict=True)
     return score(translator.translate(sources, beam=1), [references], metrics=["chrf"])["chrf"].value
 
 

@@ -18,13 +18,16 @@ def chance_of_truth(schedule: str, progress: float, floor: float) -> float:
 
 
 @torch.no_grad()
-def with_own_tokens(network: Network, source: Sequences, inputs: Sequences, chance: float, seed: int) -> Sequences:
-    """`inputs` with each token after the first swapped, at 1 - `chance`, for the model's guess after the mixed prefix.
+def with_own_tokens(
+    network: Network, source: Sequences, inputs: Sequences, chance: float, seed: int, opening: int = 0
+) -> Sequences:
+    """`inputs` with each token after the opening swapped, at 1 - `chance`, for the model's own guess at that place.
 
     The guesses come from a separate pass through `step`, so this serves every architecture.
     """
     columns = inputs.pad(inputs.tokens).T.clone(memory_format=torch.contiguous_format)
     swapped = (torch.rand(columns.shape, generator=torch.Generator().manual_seed(seed)) >= chance).to(columns.device)
+    swapped[: 1 + opening] = False
     state = network.start(source, Room(columns.shape[1], len(columns)))
     nothing = columns.new_zeros(network.sizes.target, dtype=torch.bool)
     for step in range(1, len(columns)):

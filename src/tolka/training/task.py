@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import regex
 
 from tolka.corpus.cleaning import SLACK
+from tolka.text.cutters import split_words
 from tolka.text.scripts import LETTER, UNSPACED
-from tolka.text.vocabulary import split_words
 
 Pairs = Sequence[tuple[str, str]]
 SAMPLE = 1000

@@ -19,6 +19,7 @@ from tolka.models.layers.loss import IGNORED, summed_loss
 from tolka.models.layers.sequences import Sequences
 from tolka.runtime.threads import keep_freed_memory, pool
 from tolka.settings import Optimisation, TransformerDesign
+from tolka.training.adapters import Shortlist
 from tolka.training.distributed import Team
 from tolka.training.optimiser import Optimiser
 from tolka.training.scheduled_sampling import with_own_tokens
@@ -38,11 +39,20 @@ class Trainer:
         team: Team,
         seed: int,
         batching: Batching | None = None,
+        opening: int = 0,
+        shortlist: Shortlist | None = None,
     ) -> None:
-        """`batching` is that of a run which is being continued. It is kept, whatever would suit this machine."""
+        """`batching` is that of a run which is being continued. It is kept, whatever would suit this machine.
+
+        The decoder reads the first `opening` tokens of each target, and is not taught to write them.
+        A network that has only some of the stores' tokens comes with their `shortlist`.
+        """
+        self.opening, self.shortlist = opening, shortlist.to(device, dtype) if shortlist else None
         self.network, self.settings, self.device, self.team, self.seed = network.train(), settings, device, team, seed
         self.optimiser = Optimiser(network, settings, device, dtype)
-        self.lanes = max(n for n in range(1, MOST_LANES + 1) if cores % n == 0) if device.type == "cpu" else 1
+        # Each lane has gradients of its own, and the products of a model that needs adapters can fill many cores.
+        most_lanes = MOST_LANES if device.type == "cpu" and not shortlist else 1
+        self.lanes = max(n for n in range(1, most_lanes + 1) if cores % n == 0)
         tokens = settings.batch_tokens * team.size
         # Where fewer processes share the same updates, each must not need more memory.
         self.accumulate = math.ceil(settings.accumulate * (batching.tokens if batching else tokens) / tokens)
@@ -79,17 +89,25 @@ class Trainer:
             length = bucket(int(store.lengths[pairs].max()))
             full = -(-(self.batching.tokens // length) // self.parts)
             shape = max(full, len(pairs)), length
-        source, target = (Sequences.packed(*store.gather(pairs, side), shape, ROW_MULTIPLE) for side in (0, 1))
+        sides = [store.gather(pairs, side) for side in (0, 1)]
+        if self.shortlist:
+            sides = [(self.shortlist.numbers[tokens], lengths) for tokens, lengths in sides]
+        source, target = (Sequences.packed(*side, shape, ROW_MULTIPLE) for side in sides)
         return [source.reading(store.vectors), target]
 
     def _loss(self, source: Sequences, target: Sequences, inputs: Sequences | None = None) -> Tensor:
         inputs = inputs or target.shifted(self.network.sizes.start)
-        features, labels = self.network(source, inputs), target.tokens.masked_fill(~target.real(), IGNORED)
+        features = self.network(source, inputs)
+        labels = target.tokens.masked_fill(~target.real() | (target.position < self.opening), IGNORED)
         consistency = self.settings.consistency if self.network.training else 0.0
         if consistency:
             features = torch.stack([features, self.network(source, inputs)], 1).flatten(0, 1)
             labels = torch.stack([labels, labels], 1).flatten()
-        return summed_loss(self.network.output, features, labels, self.settings.label_smoothing, consistency)
+        loss = summed_loss(self.network.output, features, labels, self.settings.label_smoothing, consistency)
+        return loss + self.shortlist.missing_loss(self.network.output, features, labels) if self.shortlist else loss
+
+    def labels_in(self, lengths: np.ndarray) -> int:
+        return int(lengths[:, 1].sum()) - self.opening * len(lengths)
 
     def _backward(self, lane: int, adds: bool, *batch: Sequences) -> None:
         with torch.enable_grad():
@@ -137,7 +155,7 @@ class Trainer:
                 source, target = source.to(self.device), target.to(self.device)
                 inputs = target.shifted(self.network.sizes.start)
                 if truth < 1:
-                    inputs = with_own_tokens(self.network, source, inputs, truth, seed)
+                    inputs = with_own_tokens(self.network, source, inputs, truth, seed, self.opening)
                 backward(source, target, inputs)
 
         self._map(run_lane, range(self.lanes))
@@ -181,4 +199,4 @@ class Trainer:
         ]
         total = sum(self._map(loss, parts))
         self.network.train()
-        return float(total) / int(store.lengths[:, 1].sum())
+        return float(total) / self.labels_in(store.lengths)

@@ -24,11 +24,11 @@ PERSON = regex.compile(r"\b(?:[Aa]n?|[Tt]he) (?:(?:young|little|old|older) )?(?:
 
 
 def unseen_names(news: Pairs, train: Pairs) -> list[str]:
-    """Names that the translator kept, of which no word is in the corpus. Every second one is a surname alone."""
+    """Names that the translator kept, of which no word is in the corpus. Each comes whole, then as a surname."""
     seen = set(regex.findall(r"\w+", " ".join(itertools.chain(*train)).lower()))
     kept = dict.fromkeys(name for source, target in news for name in FULL_NAME.findall(source) if name in target)
     unseen = [name for name in kept if seen.isdisjoint(regex.findall(r"\w+", name.lower()))]
-    return [name.split()[-1] if number % 2 else name for number, name in enumerate(unseen)]
+    return [form for name in unseen for form in (name, name.split()[-1])]
 
 
 def with_names(sources: list[str], names: list[str]) -> list[tuple[str, str]]:

@@ -156,7 +156,7 @@ def test_a_changed_encoder_is_refused(album, captioner, tmp_path):
 
 def test_a_missing_extra_names_its_command(cli, album, captioner, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    assert 'pip install "tolka[images]"' in cli("translate", captioner, album[0] / "1.png")[2]
+    assert 'pip install ".[images]"' in cli("translate", captioner, album[0] / "1.png")[2]
 
 
 def test_the_default_encoder_agrees_with_transformers():

@@ -32,7 +32,7 @@ class Copying:
         self._linker = Linker(sample)
         names = Names([word for pair in sample for side in pair for word in side], encoding.vocabulary.target)
         self._weights: dict[Rewrite, float] = {  # what a corpus cannot use is not made up for by the rest
-            functools.partial(self._with_items, names.draw): 0.76 if names and _share_script(sample) else 0,
+            functools.partial(self._with_items, names.generate): 0.76 if names and _share_script(sample) else 0,
             functools.partial(self._with_items, _number): 0.08 if _share_digits(sample) else 0,
             functools.partial(self._with_items, _stand_in): 0.07,
             _recased: 0.06,

@@ -69,8 +69,10 @@ def test_adapters_and_their_shortlist_give_the_loss_of_the_merged_model(publishe
     for step in range(3):
         trainer.update(store, np.arange(2), step, 0.001)
     trained = trainer.optimiser.named(tuned.network, trainer.optimiser.master.clone())
-    after = plain_loss(assemble(model.description, model.vocabulary, tuned.merged(trained)).network, pairs, 1)
-    assert trainer.validate(store) == pytest.approx(after, rel=1e-4) and after < 0.95 * before
+    for lastly in (False, False, True):
+        loss = trainer.validate(store)
+        merged = assemble(model.description, model.vocabulary, tuned.merged(trained, lastly))
+        assert plain_loss(merged.network, pairs, 1) == pytest.approx(loss, rel=1e-4) and loss < 0.95 * before
 
 
 def test_the_estimate_of_the_other_tokens_loss_has_no_bias(published):

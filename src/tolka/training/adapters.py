@@ -4,8 +4,9 @@ The weight matrices are frozen, and each learns a correction of low rank. Of a v
 a corpus uses a few per cent, so the network that is trained has those tokens alone, and their embeddings are tuned.
 """
 
+import functools
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 import torch
@@ -96,18 +97,37 @@ class Adapters:
                 self._layers[f"{name}.weight"] = Adapted(layer, rank, scale, generator)
                 self.network.set_submodule(name, self._layers[f"{name}.weight"])
 
-    def merged(self, trained: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        """The whole network's weights, from those of `network` that are not frozen. They hold until the next call."""
+    def merged(self, trained: Mapping[str, Tensor], lastly: bool) -> Mapping[str, Tensor]:
+        """The whole network's weights, from those of `network` that are not frozen. They hold until the next call.
+
+        There is no room for a second copy. So a matrix is made each time that it is read or, if training is over
+        (`lastly`), takes the place of the frozen one.
+        """
         value = {parameter: trained.get(name, parameter) for name, parameter in self.network.named_parameters()}
-        weights = {}
-        for name, first in self._whole.items():
+
+        def weight(name: str) -> Tensor:
             if layer := self._layers.get(name):
-                weights[name] = first.addmm(value[layer.up.weight], value[layer.down.weight], alpha=layer.gain)
-            elif name in BY_TOKEN:  # in place, since it is the largest by far and the shortlist never reads these rows
-                weights[name] = first.index_copy_(0, self._tokens, value[self._parameters[name]])
-            else:
-                weights[name] = value[self._parameters[name]]
-        return weights
+                add = self._whole[name].addmm_ if lastly else self._whole[name].addmm
+                return add(value[layer.up.weight], value[layer.down.weight], alpha=layer.gain)
+            if name in BY_TOKEN:  # training never reads these rows of it
+                return self._whole[name].index_copy_(0, self._tokens, value[self._parameters[name]])
+            return value[self._parameters[name]]
+
+        return {name: weight(name) for name in self._whole} if lastly else _OnDemand(self._whole.keys(), weight)
+
+
+class _OnDemand(Mapping[str, Tensor]):
+    def __init__(self, names: Collection[str], make: Callable[[str], Tensor]) -> None:
+        self._names, self._make = names, functools.lru_cache(1)(make)  # a reader takes one in many blocks of rows
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self._make(name)
 
 
 def _used_tokens(stores: Iterable[TokenStore], start: int, size: int) -> Tensor:

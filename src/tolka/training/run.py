@@ -54,14 +54,7 @@ def run(request: Request) -> Translator:
         if not team.leads:
             return _translator(request, model)
         finish(request.output, model, position)
-        translator = _translator(request, model)
-        deadline = request.started + 60 * settings.minutes if settings.minutes else None
-        shown = prepared.stores.valid_pairs[: JUDGED if prepared.checkpoint.plan.optimisation.adapter_rank else None]
-        model.description.training.update(_show(translator, shown, text.languages[1], deadline))
-        with suppress(OSError):  # the model is whole without its scores
-            folder.write_description(request.output, model.description)
-    log.info(f"The model is in {request.output}")
-    return translator
+        return _present(request, prepared, model, text.languages[1])
 
 
 def _inputs(request: Request) -> list[Path]:
@@ -105,12 +98,10 @@ def _train(request: Request, prepared: Prepared, device: torch.device, team: Tea
     deadline, rank = _deadline(request, prepared), checkpoint.plan.optimisation.adapter_rank
     adapters = Adapters(first.network, [stores.train, stores.valid], rank, settings.seed) if rank else None
 
-    def model_of(trained: Mapping[str, torch.Tensor]) -> LoadedModel:
-        described = first.description.model_copy(update={"training": _record(request, prepared)})
-        return assemble(described, first.vocabulary, adapters.merged(trained) if adapters else trained)
-
     def judge(trained: Mapping[str, torch.Tensor]) -> float:
-        return _chrf(_translator(request, model_of(trained)), stores.valid_pairs[:JUDGED])
+        weights = adapters.merged(trained, lastly=False) if adapters else trained
+        model = LoadedModel(first.description, first.vocabulary, lambda: weights)
+        return _chrf(_translator(request, model), stores.valid_pairs[:JUDGED])
 
     trainer = Trainer(
         adapters.network if adapters else first.network,
@@ -126,7 +117,10 @@ def _train(request: Request, prepared: Prepared, device: torch.device, team: Tea
     )
     loop = Loop(trainer, stores, checkpoint, request.started, settings.patience, judge)
     loop.run(deadline)
-    return model_of(loop.weights())
+    weights = adapters.merged(loop.weights(), lastly=True) if adapters else loop.weights()
+    return assemble(
+        first.description.model_copy(update={"training": _record(request, prepared)}), first.vocabulary, weights
+    )
 
 
 def _deadline(request: Request, prepared: Prepared) -> float | None:
@@ -165,6 +159,20 @@ def _save_unfinished(output: Path, place: Path, model: LoadedModel) -> None:
     folder.save(place, model)
     kept = "" if place == output else f" {output} keeps its earlier model until then."
     log.warning(f"Stopped. {place} holds the model so far, and the same command finishes the run.{kept}")
+
+
+def _present(request: Request, prepared: Prepared, model: LoadedModel, language: str | None) -> Translator:
+    """The saved model's translator, after its validation scores have been shown and recorded."""
+    valid, minutes = prepared.stores.valid_pairs, request.settings.minutes
+    if prepared.checkpoint.plan.optimisation.adapter_rank:  # from its files, a large model loads in far less memory
+        model, valid = folder.load(request.output), valid[:JUDGED]
+    translator = _translator(request, model)
+    scores = _show(translator, valid, language, request.started + 60 * minutes if minutes else None)
+    model.description.training.update(scores)
+    with suppress(OSError):  # the model is whole without them
+        folder.write_description(request.output, model.description)
+    log.info(f"The model is in {request.output}")
+    return translator
 
 
 def _show(

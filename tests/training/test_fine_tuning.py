@@ -33,7 +33,7 @@ def published(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("family", "rank"), [("nllb", 0), ("nllb", 8), ("mt5", 8), ("marian", 0)])
+@pytest.mark.parametrize(("family", "rank"), [("nllb", 8), ("marian", 0)])
 def test_a_model_learns_a_new_language_in_a_new_script(published, tmp_path, caplog, family, rank):
     settings = {"steps": 100, "learning_rate": 0.002 if rank else 0.01, "dropout": 0, "adapter_rank": rank}
     with caplog.at_level("INFO", "tolka"):

@@ -23,7 +23,7 @@ CREDITS = {"translator-credits", "translator_credits", "Your names", "Your email
 class _Content(str):
     """polib would also end a line at a form feed or U+2028 inside a message."""
 
-    def splitlines(self, keepends: SupportsIndex = False) -> list[str]:  # type: ignore[override]
+    def splitlines(self, keepends: SupportsIndex = False) -> list[str]:
         return re.split(r"\r\n?|\n", self)
 
 

@@ -113,8 +113,9 @@ def _segments(unit: Element, source_language: str, target_language: str) -> Reco
     for part in unit.findall("{*}segment") or [unit]:
         source, target = part.find("{*}source"), part.find("{*}target")
         sources, targets = marked_segments(part.find("{*}seg-source")), marked_segments(target)
-        pairs = {mid: (sources[mid], targets.get(mid)) for mid in sources if targets} or {None: (source, target)}
-        for mid, (source, target) in pairs.items():
+        marked = [(mid, sources[mid], targets.get(mid)) for mid in sources if targets]
+        whole: list[tuple[str | None, Element, Element]] = [(None, source, target)]
+        for mid, source, target in marked or whole:
             if (state := state_of(part, mid)) is not State.EXCLUDED:
                 translation = _text(target) if state.translates_its_source else ""
                 yield part.sourceline, {source_language: _text(source), target_language: translation}

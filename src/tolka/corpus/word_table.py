@@ -26,7 +26,7 @@ class Entries(NamedTuple):
 
     source: np.ndarray
     target: np.ndarray
-    count: np.ndarray
+    times: np.ndarray
 
 
 class Lookup:
@@ -72,7 +72,7 @@ class WordTable:
         self.source_counts, self.target_counts = (np.bincount(side.words, minlength=size) for side in (source, target))
         self.entries = self._with_spellings(self._learnt(*_sample(*examples), size), size)
         self.forward = Lookup(self.entries, self.source_counts, self.target_counts)
-        turned = Entries(self.entries.target, self.entries.source, self.entries.count)
+        turned = Entries(self.entries.target, self.entries.source, self.entries.times)
         self.backward = Lookup(turned, self.target_counts, self.source_counts)
 
     def _learnt(self, source: Sentences, target: Sentences, size: int) -> Entries:
@@ -113,7 +113,7 @@ class WordTable:
         rarer, commoner = np.sort([self.source_counts, self.target_counts], axis=0)
         same = SPELLING * rarer**2 / np.maximum(commoner, 1)
         is_same = learnt.source == learnt.target
-        np.maximum.at(same, learnt.source[is_same], learnt.count[is_same])
+        np.maximum.at(same, learnt.source[is_same], learnt.times[is_same])
         shared = np.flatnonzero(same)
         added = shared, shared, same[shared]
         return Entries(*(np.append(column[~is_same], more) for column, more in zip(learnt, added, strict=True)))

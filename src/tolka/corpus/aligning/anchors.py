@@ -23,14 +23,14 @@ def find_matches(source: Text, target: Text, table: WordTable) -> Matches:
     """By the entries of the table that point to the fewest wrong sentences for each right one."""
     entries = table.entries
     pairings = table.source_counts[entries.source] * table.target_counts[entries.target]
-    order = np.argsort(pairings / entries.count, kind="stable")
+    order = np.argsort(pairings / entries.times, kind="stable")
     chosen = order[np.cumsum(pairings[order]) <= MATCHES * (len(source) + len(target)) / 2]
     rows = _sentences_with(source.words, entries.source[chosen], table.source_counts)
     entry = np.repeat(chosen, table.source_counts[entries.source[chosen]])
     columns = _sentences_with(target.words, entries.target[entry], table.target_counts)
     rows, entry = (np.repeat(each, table.target_counts[entries.target[entry]]) for each in (rows, entry))
 
-    weights = np.log1p(entries.count[entry] / pairings[entry] * min(len(source), len(target)))
+    weights = np.log1p(entries.times[entry] / pairings[entry] * min(len(source), len(target)))
     inside = source.documents[rows] == target.documents[columns]
     cells, group = np.unique((rows.astype(np.int64) * len(target) + columns)[inside], return_inverse=True)
     return Matches(cells // len(target), cells % len(target), np.bincount(group, weights[inside]))

@@ -33,11 +33,23 @@ def meaning_doubts(
     words = words[0].joined(rows, rows + 1), words[1].joined(columns, columns + 1)
     features = [*_word_features(*words, table), *_form_features(texts, words, sound)]
     if scorer:
-        scores = np.array(scorer(texts)) / [len(target) + 5 for _, target in texts]
-        features.append(np.nan_to_num(scores, nan=np.nanmedian(np.append(scores, 0))))
-    table_of_features = np.stack(features, axis=1)
-    odds = _log_odds(table_of_features[sound], table_of_features[len(pairs) :], table_of_features[: len(pairs)])
-    return logistic(odds + np.log(EXPECTED))
+        strangers = [pairs[index][0] for index in random.choice(sound, len(texts))]
+        features.append(_model_feature(texts, strangers, scorer))
+    judged, wrong = np.split(np.stack(features, axis=1), [len(pairs)])
+    doubts = np.zeros(len(pairs))
+    for _ in range(2):  # the second time, the wrong pairs in the corpus no longer blur the line
+        right = sound[doubts[sound] <= max(2 * EXPECTED, np.median(doubts[sound]))]
+        doubts = logistic(_log_odds(judged[right], wrong, judged) + np.log(EXPECTED))
+    return doubts
+
+
+def _model_feature(texts: Texts, strangers: Sequence[str], scorer: Scorer) -> np.ndarray:
+    """How much likelier a target is after its source than after a stranger, so that its own rarity does not count."""
+    targets = [target for _, target in texts]
+    gains = np.array(scorer(texts)) - scorer(list(zip(strangers, targets, strict=True)))
+    gains /= [len(target) for target in targets]
+    is_scored = np.isfinite(gains)
+    return np.where(is_scored, gains, np.median(gains[is_scored]) if is_scored.any() else 0)
 
 
 def _word_features(source: Sentences, target: Sentences, table: WordTable) -> list[np.ndarray]:

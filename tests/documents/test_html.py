@@ -81,6 +81,11 @@ def test_footnotes_and_ordinals_leave_their_words_to_be_translated():
     assert translate_html("the 1<sup>st</sup>", saying("der 1. Tag")).count("<sup></sup>") == 1
 
 
+def test_a_footnotes_sign_after_a_full_stop_stays_there():
+    page = "One two.<sup><a>[1]</a></sup><img> Three etc.<sup>2</sup> and four.<sup>some words</sup> Five.<img>"
+    assert sorted(sources(page)) == ["One two.", "Three etc.\ufffc and four.some words Five."]
+
+
 def test_an_option_submits_what_it_did():
     page = '<select><option>Small  "one"<option label="big">Big</option><option value=m>Middle<option>42</select>'
     assert translate_html(page, identity) == page

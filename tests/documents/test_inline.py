@@ -90,6 +90,7 @@ def test_noisy_attention(source, target, links, expected):
         ("Er darf es nicht tun", "He may it do do", "Er darf es <b>nicht</b> tun"),
         ("Er darf es nicht tun", "He may not not do", "Er darf es <b>nicht</b> tun"),
         ("Nicht er darf es nicht tun", "He He may it do do", "Nicht er darf es <b>nicht</b> tun"),
+        ("Er darf es nicht tun", "He not not do do", "Er darf es <b>nicht</b> tun"),
         ("Er darf es nie tun", "He may it not do", "Er darf es <b>nie</b> tun"),
     ],
 )

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+import regex
+
 from tolka.documents.inline import TaggedText, is_address
-from tolka.documents.passage import LINK, MAX_DEPTH, TOO_DEEP, Passage, Refused, Role, plain_text, runs_on
+from tolka.documents.passage import LINK, MAX_DEPTH, RAISED, TOO_DEEP, Passage, Refused, Role, plain_text, runs_on
 from tolka.text.scripts import LETTER
+
+_FULL_STOP = regex.compile(r"(?r)(?<!\d)\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*\Z")
 
 
 def with_inner(passage: Passage) -> Iterator[Passage]:
@@ -17,7 +21,7 @@ def with_inner(passage: Passage) -> Iterator[Passage]:
 
 
 def tagged_texts(passage: Passage, keeps_layout: bool) -> Iterator[TaggedText]:
-    for before, end in pairwise([-1, *_barriers(passage), len(passage)]):
+    for before, end in pairwise([-1, *sorted({*_barriers(passage), *_closing_notes(passage)}), len(passage)]):
         if LETTER.search(plain_text(passage[before + 1 : end])):
             partners = _partners(passage, before + 1, end)
             for first, after in _trimmed(passage, partners, before + 1, end):
@@ -34,6 +38,24 @@ def _barriers(passage: Passage) -> list[int]:
         for cut, (before, after) in zip(cuts, pairwise(lines), strict=True)
         if passage[cut].role is Role.BARRIER or not runs_on(before, after)
     ]
+
+
+def _closing_notes(passage: Passage) -> Iterator[int]:
+    """A footnote's sign after a full stop stays between its sentences, and is no word of the next."""
+    signs: list[int] = []
+    follows_stop = is_raised = False
+    for index, fragment in enumerate(passage):
+        is_sign = fragment.role is Role.OBJECT or (fragment.name == RAISED and fragment.role is Role.OPEN)
+        if follows_stop and (is_raised or is_sign):
+            is_raised = fragment.role is Role.OPEN if fragment.name == RAISED else is_raised
+            signs.append(index)
+            if len(LETTER.findall(fragment.text)) > 3:  # raised prose
+                signs, follows_stop, is_raised = [], False, False
+        elif fragment.text:
+            if not fragment.text.lstrip()[:1].islower():
+                yield from signs
+            signs, follows_stop = [], bool(_FULL_STOP.match(fragment.text))
+    yield from () if is_raised else signs
 
 
 def _partners(passage: Passage, start: int, end: int) -> dict[int, int]:

@@ -3,12 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import replace
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 
 from tolka.translation.alignment import OBJECT_CHARACTER, word_spans
 from tolka.translation.result import Token, Translation
 
-_STEM = 4  # letters that two forms of a word have in common
+_MOST_COMPARED = 100  # removed words, among which each new one looks for another form of itself
 
 
 def aligned_like(corrected: Translation, machine: Translation) -> Translation:
@@ -49,8 +49,12 @@ def _counterparts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 
     removed = defaultdict(list)
     for word in reversed([word for olds, _ in edits for word in olds]):
-        removed[old[word][:_STEM]].append(word)
-    moved = {word: same.pop() for _, news in edits for word in news if (same := removed[new[word][:_STEM]])}
+        removed[old[word]].append(word)
+    moved = {word: same.pop() for _, news in edits for word in news if (same := removed.get(new[word]))}
+    uneven = [word for olds, news in edits if len(olds) != len(news) for word in news if word not in moved]
+    for word in uneven if len(removed) <= _MOST_COMPARED else ():
+        for form in get_close_matches(new[word], [form for form in removed if removed[form]], n=1):
+            moved[word] = removed[form].pop()
     pairs += moved.items()
 
     used = set(moved.values())

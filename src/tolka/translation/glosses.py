@@ -13,6 +13,7 @@ from tolka.translation.result import Span, Token, Translation
 _MOST_WORDS = 3  # in a phrase; around a longer one, a word more or less matters little
 _LONGEST = 2000  # characters in a text, since the time grows with its phrases times its words
 _REACH = 30  # characters; a gloss that looked further from the phrase translates something else
+_ARTICLE = 5  # letters, at most
 _ENDING = 3  # letters in which two forms of a word may differ
 
 
@@ -40,15 +41,24 @@ def with_glosses(translation: Translation, glosses: Mapping[Span, str]) -> Trans
         found = [
             (words[first][0], words[first + len(wanted) - 1][1])
             for first in range(len(words) - len(wanted) + 1 if wanted else 0)
-            if all(map(_is_same_word, wanted, spellings[first : first + len(wanted)]))
+            if _is_same_phrase(wanted, spellings[first : first + len(wanted)])
         ]
         distance, place = min(((_distance(span, phrase, tokens), span) for span in found), default=(math.inf, (0, 0)))
         if distance <= _REACH and OBJECT_CHARACTER not in translation.text[slice(*place)]:
-            tokens = [
-                token for token in tokens if not _overlap(token.span, place) and not _overlap(token.source, phrase)
-            ]
-            tokens.append(Token(place, phrase, 0.0))
-    return replace(translation, tokens=sorted(tokens, key=lambda token: token.span))
+            tokens = _redirected(tokens, place, phrase)
+    return replace(translation, tokens=tokens)
+
+
+def _redirected(tokens: list[Token], place: Span, phrase: Span) -> list[Token]:
+    """The words at `place` attend to the phrase. Any other that did now looks where its nearest neighbour does."""
+    others = [token for token in tokens if not _overlap(token.span, place)]
+    elsewhere = [token for token in others if not _overlap(token.source, phrase)]
+    redirected = [*elsewhere, Token(place, phrase, 0.0)]
+    for token in others:
+        if elsewhere and _overlap(token.source, phrase):
+            neighbour = min(elsewhere, key=lambda each: abs(sum(each.span) - sum(token.span)))
+            redirected.append(token._replace(source=neighbour.source))
+    return sorted(redirected, key=lambda token: token.span)
 
 
 def _words(text: str) -> list[Span]:
@@ -57,6 +67,13 @@ def _words(text: str) -> list[Span]:
 
 def _overlap(one: Span | None, other: Span) -> bool:
     return one is not None and one[0] < other[1] and other[0] < one[1]
+
+
+def _is_same_phrase(one: list[str], other: list[str]) -> bool:
+    """An article takes its case from the sentence, so beside other words its first letter will do."""
+    different = [pair for pair in zip(one, other, strict=True) if not _is_same_word(*pair)]
+    are_articles = all(word[0] == form[0] and max(len(word), len(form)) <= _ARTICLE for word, form in different)
+    return len(different) < len(one) and are_articles
 
 
 def _is_same_word(one: str, other: str) -> bool:

@@ -137,7 +137,3 @@ def _refuse_text_options(*options: object) -> None:
         raise TolkaError(
             "A glossary, a memory, a prefix and --reflow are for a source's text, and this model reads none."
         )
-
-
-def translator_for(models: Sequence[LoadedModel], loading: Loading) -> Translator:
-    return (Captioner if models[0].vocabulary.vectors else Translator)(models, loading)

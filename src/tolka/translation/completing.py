@@ -8,7 +8,6 @@ from tolka.runtime.engine import Engine
 from tolka.settings import SearchSettings
 from tolka.text.scripts import UNSPACED
 from tolka.translation.result import Word
-from tolka.translation.safeguards.attempts import FREE_HAND
 from tolka.translation.safeguards.masking import Masked, Sentence
 from tolka.translation.safeguards.parts import Kind
 
@@ -19,7 +18,7 @@ _GREEDY = SearchSettings(beam=1)
 
 def next_words(engine: Engine, sentence: Sentence, count: int) -> list[Word]:
     """The likeliest next tokens are each followed to their word's end."""
-    masked, target = Masked(sentence, FREE_HAND), sentence.context.vocabulary.target
+    masked, target = Masked(sentence), sentence.context.vocabulary.target
     job = masked.request().job
     known, starts_word = len(job.prefix), sentence.prefix[-1:].isspace()
     offers = SearchSettings(beam=2 * count, n_best=2 * count)

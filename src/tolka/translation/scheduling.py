@@ -43,6 +43,17 @@ def together(works: Sequence[Work[Result]]) -> Work[list[Result]]:
         answers = {index: found[share] for index, share in shares.items()}
 
 
+def resumed(work: Work[Result], found: Found) -> Work[Result]:
+    """For a work whose first searches have been made already."""
+    next(work)
+    while True:
+        try:
+            requests = work.send(found)
+        except StopIteration as finished:
+            return finished.value
+        found = yield requests
+
+
 def run(work: Work[Result], first_search: Search, later_search: Search) -> Result:
     """`first_search` gets the first round, which has a job for each sentence."""
     search, found = first_search, None
@@ -55,8 +66,9 @@ def run(work: Work[Result], first_search: Search, later_search: Search) -> Resul
 
 
 def _answers(requests: list[Request], search: Search) -> Found:
-    if len(requests) == 1:
-        return search([requests[0].job], requests[0].settings, True)
+    first = requests[0].settings
+    if all(settings is first and not job.demands for job, settings in requests):
+        return search([job for job, _ in requests], first, True)
     groups: dict[tuple[int, bool], list[int]] = {}
     for index, (job, settings) in enumerate(requests):
         groups.setdefault((id(settings), bool(job.demands)), []).append(index)

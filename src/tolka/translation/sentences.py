@@ -6,11 +6,11 @@ from tolka.text.scripts import LETTER
 from tolka.translation import flags
 from tolka.translation.joining import joined
 from tolka.translation.result import Translation
-from tolka.translation.safeguards import attempts
+from tolka.translation.safeguards import attempts, doubts
 from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.layout import Segment, halves, trimmed
-from tolka.translation.safeguards.masking import MOST_STAND_INS, Sentence
-from tolka.translation.safeguards.parts import Kind, Part, shadow
+from tolka.translation.safeguards.masking import Masked, Sentence
+from tolka.translation.safeguards.parts import Part, shadow
 from tolka.translation.safeguards.restoring import restored
 from tolka.translation.scheduling import Work, together
 
@@ -28,18 +28,21 @@ def translate_sentence(sentence: Sentence) -> Work[Outcome]:
     context, segment = sentence.context, sentence.segment
     context.checkpoint()
     if not context.description.safeguards:
-        return _translate_whole(sentence, may_cut=False)
+        return _translate_whole(Masked(sentence), may_cut=False)
     if segment.parts and not LETTER.search(_prose(sentence)):
         return _in_pieces(sentence, [])
-    if _is_too_long(sentence, segment, context.description.longest_source) and not sentence.prefix:
-        return _in_pieces(sentence, _pieces(sentence, segment))
-    return _translate_whole(sentence, may_cut=not sentence.prefix)
+    if sentence.prefix:
+        return _translate_whole(Masked(sentence), may_cut=False)
+    if masked := _if_it_fits(sentence, context.description.longest_source):
+        return _translate_whole(masked, may_cut=True)
+    return _in_pieces(sentence, _pieces(sentence, segment))
 
 
-def _translate_whole(sentence: Sentence, may_cut: bool) -> Work[Outcome]:
-    kept = yield from attempts.attempt(sentence, attempts.FREE_HAND)
+def _translate_whole(masked: Masked, may_cut: bool) -> Work[Outcome]:
+    sentence = masked.sentence
+    kept = yield from attempts.attempt(masked)
     if kept.best.faults:
-        if may_cut and kept.best.omits and len(clauses := _clauses(sentence)) > 1:
+        if may_cut and kept.best.coverage.shortfall > doubts.OMITTED and len(clauses := _clauses(sentence)) > 1:
             apart = yield from _in_pieces(sentence, clauses)
             if sum(draft.faults for draft in apart.drafts) < kept.best.faults - 0.5:
                 return apart
@@ -66,16 +69,12 @@ def _with_inner(translation: Translation, parts: list[Part]) -> Translation:
 
 
 def _in_pieces(sentence: Sentence, pieces: list[Segment]) -> Work[Outcome]:
-    last = len(pieces) - 1
-    works = [
-        _translate_whole(
-            sentence._replace(
-                segment=piece, seed=(*sentence.seed, index), keeps_ending=index < last or sentence.keeps_ending
-            ),
-            may_cut=False,
-        )
-        for index, piece in enumerate(pieces)
-    ]
+    works = []
+    for index, piece in enumerate(pieces):
+        keeps_ending = piece is not pieces[-1] or sentence.keeps_ending
+        masked = Masked(sentence._replace(segment=piece, seed=(*sentence.seed, index), keeps_ending=keeps_ending))
+        works.append(_translate_whole(masked, may_cut=False))
+        sentence.context.checkpoint()
     outcomes = yield from together(works)
     options = [outcome.options for outcome in outcomes]
     inside = {part for piece in pieces for part in piece.parts}
@@ -93,19 +92,12 @@ def _prose(sentence: Sentence, segment: Segment | None = None) -> str:
     return shadow(sentence.message.text, parts, start, end)
 
 
-def _is_too_long(sentence: Sentence, segment: Segment, longest: int) -> bool:
-    start, end, parts = segment
-    if end - start < longest and len(parts) <= MOST_STAND_INS:
-        return False
-    if end - start > 40 * longest + sum(part.end - part.start for part in parts) or len(parts) > MOST_PARTS:
-        return True
-    copies = sum(part.kind is Kind.COPY for part in parts)
-    words = (
-        " ".join(_prose(sentence, segment).replace("\ufffc", " ").split())
-        if parts
-        else sentence.message.text[start:end]
-    )
-    return len(sentence.context.vocabulary.source.encode(words)) + 3 * copies > longest
+def _if_it_fits(sentence: Sentence, longest: int) -> Masked | None:
+    start, end, parts = sentence.segment
+    if len(parts) > MOST_PARTS or end - start > 40 * longest + sum(part.end - part.start for part in parts):
+        return None  # without the cost of cutting it into tokens
+    masked = Masked(sentence)
+    return masked if len(masked.tokens) <= longest else None
 
 
 def _pieces(sentence: Sentence, segment: Segment) -> list[Segment]:
@@ -115,13 +107,11 @@ def _pieces(sentence: Sentence, segment: Segment) -> list[Segment]:
     found = halves(sentence.message.text, segment)
     if len(found) == 1:
         return _with_words(sentence, found)
-    return [
-        piece
-        for half in found
-        for piece in (
-            _pieces(sentence, half) if _is_too_long(sentence, half, shorter) else _with_words(sentence, [half])
-        )
-    ]
+    pieces = []
+    for half in found:
+        fits = _if_it_fits(sentence._replace(segment=half), shorter)
+        pieces += _with_words(sentence, [half]) if fits else _pieces(sentence, half)
+    return pieces
 
 
 def _clauses(sentence: Sentence) -> list[Segment]:

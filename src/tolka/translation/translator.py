@@ -19,10 +19,11 @@ from tolka.translation.context import Context, carry_on
 from tolka.translation.glossary import Glossary
 from tolka.translation.memory import Entries, Memory
 from tolka.translation.message import Message
+from tolka.translation.plain import translate_all
 from tolka.translation.result import Span, Translation, Word
 from tolka.translation.safeguards.masking import Sentence
 from tolka.translation.safeguards.repertoire import Repertoire
-from tolka.translation.scheduling import Found, Search, run, together
+from tolka.translation.scheduling import Found, Search, run
 from tolka.translation.texts import LONGEST_WHOLE, Translated, bounded, split_text, translate_text
 
 WINDOW = 1 << 20  # characters in the pipeline at one time
@@ -113,12 +114,9 @@ class Translator:
         context = self._context(to, source, tokens, glossary, memory, search)
         results: list[Translation] = []
         for window in _windows([texts] if isinstance(texts, str | Message) else texts):
-            numbered = enumerate(window, first + len(results))
-            works = [
-                translate_text(message, context, (number,), _valid(prefix), reflow) for number, message in numbered
-            ]
+            work = translate_all(window, first + len(results), context, _valid(prefix), reflow)
             searches = functools.partial(self._search, progress=progress) if progress else self._search
-            results += [each.translation for each in run(together(works), searches, self._search)]
+            results += run(work, searches, self._search)
         return results
 
     def translate_file(
@@ -147,8 +145,9 @@ class Translator:
 
     def split(self, text: Text, source: str | None = None) -> list[Span]:
         """Where the sentences lie that `translations` would translate."""
-        source = source or next(iter(self.model.source_languages), None)
-        context = self._context(next(iter(self.target_languages), None), source)
+        some = self.model.some_direction()  # the target has no say in it
+        context = self._context(some.target, some.source)
+        context.source_language = _bare(source) or context.source_language
         return [(start, end) for start, end, _ in split_text(_message(text), context)]
 
     def next_words(
@@ -217,14 +216,6 @@ class Translator:
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), _route=search, _checkpoint=checkpoint)
         return copy
-
-    @property
-    def protector(self) -> Repertoire:
-        return self._repertoire
-
-    def trace(self, text: Any, to: str | None = None, **search: Any) -> tuple[Hypothesis, list[list[Candidate]]]:
-        found = self.inspect(text, to, **search)[0]
-        return found.hypothesis, found.steps
 
     def require_text(self, name: str, job: str, remedy: str) -> None:
         if self.vocabulary.medium != "text":
@@ -303,11 +294,11 @@ def _message(text: Text) -> Message:
     return message
 
 
-def _windows(texts: Iterable[Text]) -> Iterator[list[Message]]:
+def _windows(texts: Iterable[Text]) -> Iterator[list[Text]]:
     window, size = [], 0
-    for message in map(_message, texts):
-        window.append(message)
-        size += len(message.text) + 16
+    for text in texts:
+        size += len(_valid(text.text if isinstance(text, Message) else text)) + 16
+        window.append(text)
         if size > WINDOW:
             yield window
             window, size = [], 0

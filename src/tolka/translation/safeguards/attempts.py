@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from tolka.search.beam import Hypothesis
 from tolka.translation.safeguards import mending
+from tolka.translation.safeguards.casing import looks_like_title
+from tolka.translation.safeguards.doubts import is_astray
 from tolka.translation.safeguards.draft import Draft
-from tolka.translation.safeguards.masking import Approach, Masked, Sentence
+from tolka.translation.safeguards.masking import Masked, Sentence
 from tolka.translation.safeguards.parts import Kind, Part
 from tolka.translation.scheduling import Work
 
 KEPT_WORDS = 0.6  # of a sound draft, which forcing a term must leave in place
-FREE_HAND = Approach()
 
 
 class Attempt(NamedTuple):
@@ -26,10 +27,9 @@ class Attempt(NamedTuple):
     hypotheses: list[Hypothesis]
 
 
-def attempt(sentence: Sentence, approach: Approach) -> Work[Attempt]:
-    masked = Masked(sentence, approach)
+def attempt(masked: Masked) -> Work[Attempt]:
     (hypotheses,) = yield [masked.request()]
-    sentence.context.checkpoint()
+    masked.sentence.context.checkpoint()
     best = Draft(masked, hypotheses[0])
     for hypothesis in hypotheses[1:] if best.faults and not _is_lone_word_kept(best) else ():
         draft = Draft(masked, hypothesis)
@@ -65,7 +65,7 @@ def _again(kept: Attempt, sentence: Sentence | None = None, **changes: object) -
     approach = masked.approach._replace(**changes)  # type: ignore[arg-type]
     if masked.sentence.context.settings.sample:
         approach = approach._replace(attempt=masked.approach.attempt + 1)
-    return attempt(sentence or masked.sentence, approach)
+    return attempt(Masked(sentence or masked.sentence, approach))
 
 
 def _retried(kept: Attempt, sentence: Sentence | None = None, **changes: object) -> Work[Attempt]:
@@ -76,12 +76,16 @@ def _retried(kept: Attempt, sentence: Sentence | None = None, **changes: object)
 def _rephrased(kept: Attempt) -> Work[Attempt]:
     """A model that copies a sentence or makes one up has taken it for another kind of text."""
     words = kept.best.masked.words
-    if (kept.best.is_copy or kept.best.omits) and (words[:1].islower() or words[-1:].isalnum()):
+    if _is_off_track(kept.best) and (words[:1].islower() or words[-1:].isalnum() or looks_like_title(words)):
         kept = yield from _retried(kept, as_sentence=True)
     can_quote = '"' not in words and kept.best.masked.sentence.context.repertoire.reads('"')
-    if (kept.best.is_copy or kept.best.omits or kept.best.repeats) and can_quote:
+    if _is_off_track(kept.best) and can_quote:
         kept = yield from _retried(kept, as_sentence=True, in_quotes=True)
     return kept
+
+
+def _is_off_track(draft: Draft) -> bool:
+    return draft.is_copy or draft.repeats or is_astray(draft.coverage, draft.hypothesis)
 
 
 def _with_quantities(kept: Attempt) -> Work[Attempt]:

@@ -1,15 +1,19 @@
 """Capitals and Title Case, read as the ordinary case that models are trained on."""
 
+import re
+
 import regex
 
 from tolka.translation.safeguards.repertoire import Repertoire
 
-_WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?!\d)")
-_NOT_CAPITAL = regex.compile(r"[\p{Ll}\p{Lo}]")
-_LONG_LOWER_WORD = regex.compile(r"(?<![\w'’-])\p{Ll}{5}")
-_AFTER_APOSTROPHE = regex.compile(r"(?<=\w['’])\p{Lu}{1,2}\b")
 VOWELS = frozenset("AEOUYÀ")  # words by themselves in many languages
-LETTERS_PER_TOKEN = 2.5  # a word in smaller pieces than this is unknown to the model, and so perhaps a name
+SURELY_TITLE = 4  # words with a capital, besides the first; fewer may be a name or a button's label
+WORTH_RECASING = 0.75  # of a short title's tokens
+_WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?![\d+#])")
+_NOT_CAPITAL = regex.compile(r"[\p{Ll}\p{Lo}]")
+_LONG_LOWER_WORD = re.compile(r" [a-z]{5}")
+_CAPITAL_FIRST = regex.compile(r"(?<=[ -])(?!I\b)\p{Lu}(?!\p{Lu})")
+_AFTER_APOSTROPHE = regex.compile(r"(?<=\w['’])[A-Z]{1,2}\b")
 
 
 def is_in_capitals(prose: str) -> bool:
@@ -17,42 +21,47 @@ def is_in_capitals(prose: str) -> bool:
     return prose.isupper() and not _NOT_CAPITAL.search(prose) and sum(map(str.isalpha, prose)) > 3
 
 
-def is_in_title_case(prose: str) -> bool:
-    if _LONG_LOWER_WORD.search(prose):
-        return False
-    later = _WORD.findall(prose)[1:]
-    capitalised = sum(word[0].isupper() and word != "I" and not (len(word) > 1 and word.isupper()) for word in later)
-    return capitalised > len(later) / 2
+def looks_like_title(prose: str) -> int:
+    """How many words but the first have a capital, if most do."""
+    if _LONG_LOWER_WORD.search(prose) or prose[1:].islower():
+        return 0
+    capitals = len(_CAPITAL_FIRST.findall(prose))
+    return capitals if 2 * capitals > len(_WORD.findall(prose)) - 1 else 0
 
 
 def from_capitals(text: str, repertoire: Repertoire) -> str:
     """Each word in the case that the model knows best. No position changes."""
 
-    def known(word: regex.Match[str]) -> str:
-        spellings = [each for each in (word[0].lower(), word[0].title(), word[0]) if len(each) == len(word[0])]
-        return word[0].lower() if word[0] in VOWELS else "I" if word[0] == "I" else min(spellings, key=repertoire.size)
+    def known(match: regex.Match[str]) -> str:
+        word = match[0]
+        if len(word) == 1:
+            return word.lower() if word in VOWELS else word
+        return min((each for each in (word.lower(), word.title(), word) if len(each) == len(word)), key=repertoire.size)
 
-    return capitalised(
-        _AFTER_APOSTROPHE.sub(lambda ending: ending[0].lower()[: len(ending[0])], _WORD.sub(known, text))
-    )
+    return _as_sentence(_WORD.sub(known, text))
 
 
 def from_title_case(text: str, repertoire: Repertoire) -> str:
     """Names keep their capital, as do the nouns of German. No position changes."""
 
-    def known(word: regex.Match[str]) -> str:
-        lower = word[0].lower()
-        if not word[0].istitle() or word[0] == "I" or len(lower) != len(word[0]):
-            return word[0]
-        if word[0] in VOWELS:
-            return lower
-        size, size_as_given = repertoire.size(lower), repertoire.size(word[0])
-        is_known = size == 1 or len(lower) / size >= LETTERS_PER_TOKEN
-        return lower if size < size_as_given - (not is_known) or (size == size_as_given and size == 1) else word[0]
+    def known(match: regex.Match[str]) -> str:
+        word, lower = match[0], match[0].lower()
+        if len(word) == 1 or not word.istitle() or len(lower) != len(word):
+            return lower if word in VOWELS else word
+        size = repertoire.size(lower)
+        return lower if size == 1 or size < repertoire.size(word) - repertoire.is_unknown(word) else word
 
-    return capitalised(
-        _AFTER_APOSTROPHE.sub(lambda ending: ending[0].lower()[: len(ending[0])], _WORD.sub(known, text))
-    )
+    return _as_sentence(_WORD.sub(known, text))
+
+
+def is_worth_recasing(text: str, recased: str, repertoire: Repertoire) -> bool:
+    """Whether the model knows the words much better in ordinary case. A large one knows both."""
+    before, after = (sum(map(repertoire.size, _WORD.findall(each))) for each in (text, recased))
+    return after <= WORTH_RECASING * before
+
+
+def _as_sentence(text: str) -> str:
+    return capitalised(_AFTER_APOSTROPHE.sub(lambda ending: ending[0].lower(), text))
 
 
 def capitalised(text: str) -> str:

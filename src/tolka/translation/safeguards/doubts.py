@@ -5,73 +5,112 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from tolka.search.beam import Hypothesis
-from tolka.translation.safeguards.masking import FRAGMENT, Masked, repeated_pairs
+from tolka.search.loops import has_loop
+from tolka.text.scripts import UNSPACED
+from tolka.translation.context import Context
+from tolka.translation.safeguards.repertoire import CONTINUES_WORD, NO_WORD
 
-UNATTENDED = 0.3  # of the mean attention on the source's words
-OMITTED = 1.2  # the shortfall, summed over a run of tokens, that marks it as passed over
-ASTRAY_SHARE, ASTRAY_SCORE = 0.15, -0.5  # a model that hardly looks at the source, and is unsure, makes things up
+# The thresholds were chosen on WMT22's English-German test set and Multi30k's validation set.
+UNATTENDED = 0.5  # of the mean attention on a word
+OMITTED = 3.0  # the shortfall, in words, that marks a run of them as passed over
+SKIPPED, SKIPPED_WITH_SURPRISE = 0.3, 5.0  # a smaller one counts if some token was most unlikely, as after a jump
+ASTRAY, ASTRAY_IF_UNSURE, UNSURE = 0.1, 0.16, -0.5  # a model that hardly looks at the source makes things up
 REPEATED_PAIRS = 4
+COPIED_RUN = 5  # words in lower case; names and titles have capitals
+# A word or two, as on a button.
+FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])++(?: \S++)?(?<!\p{{P}})")
 
 
 class Coverage(NamedTuple):
-    """How attention was shared among the source's tokens."""
+    """How attention was shared among the source's words."""
 
-    shortfall: float = 0.0  # of the run that lacks most
-    missed: float = 0.0  # the share of words that got too little
+    shortfall: float = 0.0  # of the run of words that lacks most
     share: float = 1.0  # of all attention, how much went to words
+    words: int = 0
 
 
-def coverage(masked: Masked, hypothesis: Hypothesis) -> Coverage:
-    attention, context = hypothesis.attention, masked.sentence.context
+def coverage(source: list[int], hypothesis: Hypothesis, context: Context) -> Coverage:
+    attention = hypothesis.attention
     if attention is None:
         return Coverage()
-    is_content = context.repertoire.is_content
     totals = np.add.reduce(attention).tolist()[len(context.direction.source_prefix) :]
-    words = [total for total, token in zip(totals, masked.tokens, strict=True) if is_content(token)]
-    if not words or (whole := sum(words)) <= 0:
+    words, whole, last = [], 0.0, NO_WORD  # a word has the attention of its most attended token
+    for total, role in zip(totals, map(context.repertoire.roles.__getitem__, source), strict=True):
+        if role is CONTINUES_WORD and last is not NO_WORD:
+            whole += total
+            if total > words[-1]:
+                words[-1] = total
+        elif role is not NO_WORD:
+            whole += total
+            words.append(total)
+        last = role
+    if whole <= 0:
         return Coverage()
-    floor, run, worst, missed = UNATTENDED * whole / len(words), 0.0, 0.0, 0
-    for total in words:
-        if total < floor:
-            run, missed = run + 1 - total / floor, missed + 1
-            worst = run if run > worst else worst
-        elif run:
-            run = max(run + 1 - total / floor, 0.0)
-    return Coverage(worst, missed / len(words), whole / len(attention))
+    floor, run, worst = UNATTENDED * sum(words) / len(words), 0.0, 0.0
+    for total in words if min(words) < floor else ():
+        run = run + 1 - total / floor if run > 0 else 1 - total / floor
+        if run > worst:
+            worst = run
+    return Coverage(worst, whole / len(attention), len(words))
+
+
+def is_astray(covered: Coverage, hypothesis: Hypothesis) -> bool:
+    if covered.share >= ASTRAY_IF_UNSURE:
+        return False
+    values = hypothesis.log_probabilities
+    return sum(values) < UNSURE * len(values) or (covered.share < ASTRAY and covered.words > 3)
 
 
 def omits(covered: Coverage, hypothesis: Hypothesis) -> bool:
-    is_astray = covered.share < ASTRAY_SHARE and sum(hypothesis.log_probabilities) < ASTRAY_SCORE * len(
-        hypothesis.tokens
-    )
-    return is_astray or covered.shortfall > OMITTED
+    shortfall = covered.shortfall
+    jumps = shortfall > SKIPPED and shortfall - min(hypothesis.log_probabilities) > SKIPPED_WITH_SURPRISE
+    return jumps or shortfall > OMITTED or is_astray(covered, hypothesis)
 
 
-def is_copy(source: str, translation: str) -> bool:
-    """Whether most of the source's words came through in their order. Runs of names do not count."""
+def is_copy(source: str, translation: str, context: Context) -> bool:
+    """Whether most of the source's words, or a long run of them, came through in their order."""
+    if context.source_language and context.source_language == context.target_language:
+        return False
     given, written = source.split(), translation.split()
     if len(given) < 4:
         return source.casefold().strip(" .:") == translation.casefold().strip(" .:")
-    if 3 * len(set(given).intersection(written)) < len(given):
+    if len(set(given).intersection(written)) < min(len(given) / 2, COPIED_RUN):
         return False
     kept = set(pairwise(written))
-    pairs = [pair for pair in pairwise(given) if pair[0].islower() or pair[1].islower()]
-    return 2 * sum(pair in kept for pair in pairs) > len(pairs) or given == written
+    marks = "".join("-+"[pair in kept] for pair in pairwise(given) if pair[0].islower() or pair[1].islower())
+    return given == written or 2 * marks.count("+") > len(marks) or "+" * COPIED_RUN in marks
 
 
-def runs_away(masked: Masked, hypothesis: Hypothesis, text: str) -> bool:
-    """A label that grew into a sentence, or a translation that never ended."""
-    source = masked.words
-    return not hypothesis.ended or (text.count(" ") > 2 * source.count(" ") + 2 and bool(FRAGMENT.fullmatch(source)))
+def runs_away(source: str, translation: str, hypothesis: Hypothesis) -> bool:
+    """A translation that never ended, or a label that grew into a sentence."""
+    spaces = source.count(" ")
+    grew = spaces < 2 and translation.count(" ") > 2 * spaces + 2 and bool(FRAGMENT.fullmatch(source))
+    return grew or not hypothesis.ended
 
 
-def repeats(masked: Masked, hypothesis: Hypothesis) -> bool:
-    extra = repeated_pairs(hypothesis.tokens) - 2 * masked.repeated_pairs
+def repeated_pairs(tokens: list[int]) -> int:
+    """How many pairs of neighbouring tokens have come before."""
+    if len(set(tokens)) > len(tokens) - 2:
+        return 0
+    return len(tokens) - 1 - len(set(pairwise(tokens)))
+
+
+def loops(tokens: list[int]) -> bool:
+    return repeated_pairs(tokens) > 1 and has_loop(tokens)
+
+
+def repeats(source: list[int], hypothesis: Hypothesis) -> bool:
+    extra = repeated_pairs(hypothesis.tokens)
+    if extra >= REPEATED_PAIRS:
+        extra -= 2 * repeated_pairs(source)
     return extra >= REPEATED_PAIRS and 4 * extra > len(hypothesis.tokens)
 
 
-def confidence(hypothesis: Hypothesis, covered: Coverage, faults: float) -> float:
+def confidence(source: list[int], hypothesis: Hypothesis, covered: Coverage, faults: float = 0) -> float:
+    """The mean token's probability, lowered for little attention on the source, for shortness and for each fault."""
     values = hypothesis.log_probabilities
-    return math.exp(sum(values) / max(len(values), 1) - covered.missed - 0.1 * faults)
+    lacking = max(0.7 - covered.share, 0) + max(1.1 - len(values) / len(source), 0)
+    return math.exp(sum(values) / len(values) - 0.5 * lacking - 0.12 * faults)

@@ -16,7 +16,7 @@ from tolka.translation.result import Span, Token
 from tolka.translation.safeguards import doubts, stand_ins
 from tolka.translation.safeguards.locales import number_words
 from tolka.translation.safeguards.masking import Masked
-from tolka.translation.safeguards.names import Garbled, garbled_names
+from tolka.translation.safeguards.names import is_garbled, missing_names
 from tolka.translation.safeguards.numbering import may_be_numbered
 from tolka.translation.safeguards.parts import Kind, Part
 from tolka.translation.safeguards.quantities import Differences, differences
@@ -35,7 +35,7 @@ class Draft:
     is_copy = omits = repeats = runs_away = is_out_of_order = splits_word = False
     lost: Sequence[Part] = ()  # copies whose stand-in did not come out once
     missing_terms: Sequence[Part] = ()
-    names: Sequence[Garbled] = ()
+    names: Sequence[tuple[str, Span]] = ()  # those that were garbled, each with its place in the message
     quantities = _NO_DIFFERENCES
 
     def __init__(self, masked: Masked, hypothesis: Hypothesis) -> None:
@@ -44,7 +44,7 @@ class Draft:
         self.places: dict[Part, Span] = {}  # of the stand-ins, in `text`
         self.pieces = self._pieces()
         self.text = "".join(self.pieces)
-        self.coverage = doubts.coverage(masked, hypothesis)
+        self.coverage = doubts.coverage(masked.tokens, hypothesis, context)
         if sentence.segment.parts:
             self._find_parts()
         if sentence.prefix[-1:].isspace():
@@ -64,7 +64,7 @@ class Draft:
         """The text of each token, without what the approach added."""
         masked, tokens = self.masked, self.hypothesis.tokens
         target, approach = masked.sentence.context.vocabulary.target, masked.approach
-        pieces = target.texts(tokens)
+        pieces = masked.sentence.context.repertoire.pieces(tokens)
         if target.unknown in tokens:
             pieces = [
                 self._copied(index) if token == target.unknown else pieces[index] for index, token in enumerate(tokens)
@@ -184,12 +184,15 @@ class Draft:
 
     def _check(self) -> None:
         masked, hypothesis, context = self.masked, self.hypothesis, self.masked.sentence.context
-        self.runs_away = doubts.runs_away(masked, hypothesis, self.text)
-        self.repeats = doubts.repeats(masked, hypothesis)
+        self.runs_away = doubts.runs_away(masked.words, self.text, hypothesis)
+        self.repeats = doubts.repeats(masked.tokens, hypothesis)
         self.omits = doubts.omits(self.coverage, hypothesis)
-        if not context.source_language or context.source_language != context.target_language:
-            self.is_copy = doubts.is_copy(masked.words.upper() if masked.is_in_capitals else masked.words, self.text)
-        self.names = garbled_names(self)
+        self.is_copy = doubts.is_copy(
+            masked.words.upper() if masked.is_in_capitals else masked.words, self.text, context
+        )
+        if not masked.is_in_capitals and (names := missing_names(masked.words, self.text, context)):
+            origins = ((name, masked.origin(name.span())) for name in names)
+            self.names = [(name[0], at) for name, at in origins if is_garbled(name, self.tokens_for(at), self.text)]
         if not self.lost and (_DIGIT.search(masked.words) or _DIGIT.search(self.text)):
             self._compare_quantities()
 

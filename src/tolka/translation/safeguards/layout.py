@@ -64,7 +64,8 @@ def _split(prose: str, cell: Segment, language: str | None) -> Iterator[Segment]
     enclosures = _enclosures(line)
     letters = list(line.replace(OBJECT, "X").replace(UNSEEN, "x"))
     for position in itertools.chain(*enclosures):
-        letters[position] = " "
+        if 0 <= position < len(line):
+            letters[position] = " "
     for part in cell.parts:
         if part.kind is Kind.TERM:
             letters[part.start - cell.start : part.end - cell.start] = "X" * (part.end - part.start)
@@ -72,13 +73,13 @@ def _split(prose: str, cell: Segment, language: str | None) -> Iterator[Segment]
 
     parts = list(cell.parts)
     for opening, closing in enclosures:
-        if bisect_left(cuts, opening + 2) < bisect_left(cuts, closing + 1):
-            ends = [(cell.start + opening, True), (cell.start + closing, False)]
+        if bisect_left(cuts, opening + 2) < bisect_left(cuts, closing + 1) or opening < 0 or closing == len(line):
+            ends = [(cell.start + at, at == opening) for at in (opening, closing) if 0 <= at < len(line)]
             parts += [Part(at, at + 1, Kind.QUOTE, prose[at], is_opening=opens) for at, opens in ends]
     parts.sort(key=lambda part: part.start)
     # What opens the next sentence belongs to it, though it looked blank to the splitter.
     openers = {part.end: part.start for part in parts if part.is_opening}
-    openers |= {cell.start + opening + 1: cell.start + opening for opening, _ in enclosures}
+    openers |= {cell.start + opening + 1: cell.start + opening for opening, _ in enclosures if opening >= 0}
     positions = []
     for cut in cuts:
         position = cell.start + cut
@@ -98,11 +99,14 @@ def _enclosures(line: str) -> list[Span]:
     """The two ends of each quotation or bracket that may hold whole sentences, unlike a title within one."""
     marks = [mark.start() for mark in _DOUBLE_QUOTE.finditer(line)]
     if len(marks) % 2 and not _BEGINS_SPEECH.match(line, 0, marks[0]):
-        marks = marks[1:]  # it began on an earlier line
+        marks = [-1, *marks]  # it began before this text
+    elif len(marks) % 2:
+        marks.append(len(line))  # it goes on after this text
     found = [
         (opening, closing)
         for opening, closing in zip(marks[::2], marks[1::2], strict=False)
-        if _BEGINS_SPEECH.match(line, 0, opening) or _ENDS_SPEECH.match(line, opening, closing)
+        if (opening >= 0 and _BEGINS_SPEECH.match(line, 0, opening))
+        or _ENDS_SPEECH.match(line, max(opening, 0), closing)
     ]
     return found + [(each.start(), each.end() - 1) for each in _BRACKETED.finditer(line)]
 

@@ -3,27 +3,24 @@
 import math
 from bisect import bisect_right
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from tolka.runtime.engine import Job
 from tolka.search.constraints import Demands, Phrase
-from tolka.search.loops import has_loop
+from tolka.storage.description import Description
 from tolka.text.scripts import UNSPACED
 from tolka.translation.context import Context
 from tolka.translation.memory import Match
 from tolka.translation.message import Message
 from tolka.translation.result import Span
-from tolka.translation.safeguards import casing, stand_ins
+from tolka.translation.safeguards import casing, doubts, stand_ins
 from tolka.translation.safeguards.layout import Segment
 from tolka.translation.safeguards.parts import Kind, Part, shadow
 from tolka.translation.scheduling import Request
 
 MOST_STAND_INS, SPARE_STEPS = 8, 10
-# A word or two, as on a button.
-FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])++(?: \S++)?(?<!\p{{P}})")
 _UNSPACED = regex.compile(UNSPACED)
 _CASED_END = regex.compile(r"(?r)[\p{Lu}\p{Ll}\d)]\Z")
 
@@ -45,13 +42,16 @@ class Approach(NamedTuple):
 
     attempt: int = 0  # each has other stand-ins, and other samples
     left_out: frozenset[Part] = frozenset()
-    as_sentence: bool = False  # with a capital and a full stop
+    as_sentence: bool = False  # in ordinary case, with a capital and a full stop
     in_quotes: bool = False
     is_wider: bool = False
     is_reined_in: bool = False
     shows_terms: bool = False  # already translated, or the model would add its own word too
     forces_terms: bool = False
     beginning: str = ""  # of the translation, in the model's own words
+
+
+FREE_HAND = Approach()
 
 
 class _Origin(NamedTuple):
@@ -61,7 +61,7 @@ class _Origin(NamedTuple):
 
 
 class Masked:
-    def __init__(self, sentence: Sentence, approach: Approach) -> None:
+    def __init__(self, sentence: Sentence, approach: Approach = FREE_HAND) -> None:
         self.sentence, self.approach = sentence, approach
         context, (start, end, parts) = sentence.context, sentence.segment
         self.stand_ins: dict[Part, str] = {}
@@ -146,7 +146,11 @@ class Masked:
         if casing.is_in_capitals(prose):
             self.is_in_capitals = True
             return casing.from_capitals(shown, repertoire)
-        return casing.from_title_case(shown, repertoire) if casing.is_in_title_case(prose) else shown
+        if not (capitals := casing.looks_like_title(prose)):
+            return shown
+        recased = casing.from_title_case(shown, repertoire)
+        is_title = capitals >= casing.SURELY_TITLE or self.approach.as_sentence
+        return recased if is_title or casing.is_worth_recasing(shown, recased, repertoire) else shown
 
     def _framed(self) -> str:
         text = self.words
@@ -188,22 +192,18 @@ class Masked:
         tokens = target.encode(" ".join(self.as_model_writes(translation).split()))[:-1]
         return tuple(token for token in tokens if token != target.unknown or not target.model)
 
-    @cached_property
-    def repeated_pairs(self) -> int:
-        return repeated_pairs(self.tokens)
-
     def request(self) -> Request:
         sentence, approach, context = self.sentence, self.approach, self.sentence.context
         described, demands = context.description, None
-        limit = min(math.ceil(described.length_ratio * len(self.tokens)) + SPARE_STEPS, described.longest_target)
-        if approach.is_reined_in and FRAGMENT.fullmatch(self.words):
+        limit = limit_for(self.tokens, described)
+        if approach.is_reined_in and doubts.FRAGMENT.fullmatch(self.words):
             limit = len(self.tokens) + 1
         if (approach.forces_terms or approach.is_reined_in) and not context.settings.sample:
             terms = [part for part in sentence.segment.parts if part.kind is Kind.TERM and approach.forces_terms]
             phrases = list(map(self._phrase, terms))
             limit += sum(len(phrase.tokens) for phrase in phrases)
             demands = Demands(limit, phrases, approach.is_reined_in)
-        may_loop = (described.loops and not described.safeguards) or (self.repeated_pairs > 1 and has_loop(self.tokens))
+        may_loop = (described.loops and not described.safeguards) or doubts.loops(self.tokens)
         seed = (*sentence.seed, approach.attempt) if approach.attempt else sentence.seed
         job = Job(
             context.direction.source_prefix + self.tokens, limit, demands, seed, may_loop, context.direction.opening
@@ -227,6 +227,6 @@ class Masked:
         return Phrase(tuple(tokens), range(min(inside, default=0), max(inside, default=0) + 1))
 
 
-def repeated_pairs(tokens: list[int]) -> int:
-    """How many pairs of neighbouring tokens have come before."""
-    return max(len(tokens) - 1 - len(set(pairwise(tokens))), 0)
+def limit_for(source: list[int], description: Description) -> int:
+    """The most tokens in a translation."""
+    return min(math.ceil(description.length_ratio * len(source)) + SPARE_STEPS, description.longest_target)

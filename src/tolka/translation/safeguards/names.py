@@ -1,46 +1,29 @@
-"""Names that the model garbled. A name that it translates or transliterates with assurance is its own business."""
+"""Names that the model garbled. One that it translates or transliterates with assurance is its own business."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
-from tolka.translation.result import Span
-from tolka.translation.safeguards.casing import LETTERS_PER_TOKEN
-
-if TYPE_CHECKING:
-    from tolka.translation.safeguards.draft import Draft
+from tolka.translation.context import Context
+from tolka.translation.result import Token
 
 UNSURE = -0.6  # the mean log-probability of what the model wrote for a name
 NOUNS_HAVE_CAPITALS = {"de", "lb", "gsw", "nds"}
-_CAPITALISED = re.compile(r"\b[^\W\da-z_][^\W\dA-Z_]{3,30}\b")
+_CAPITALISED = re.compile(r"[A-ZÀ-ÞĀ-ž](?<!\w.)[^\W\dA-Z_]{3,30}(?![\w-])")
+_LATIN = regex.compile(r"\p{Latin}")
 
 
-class Garbled(NamedTuple):
-    name: str
-    origin: Span  # in the message
-
-
-def garbled_names(draft: "Draft") -> list[Garbled]:
-    masked, context = draft.masked, draft.masked.sentence.context
-    if context.source_language in NOUNS_HAVE_CAPITALS or masked.is_in_capitals:
+def missing_names(source: str, translation: str, context: Context) -> list[re.Match[str]]:
+    """The words with a capital that the model does not know, and did not copy."""
+    if context.source_language in NOUNS_HAVE_CAPITALS:
         return []
-    found = []
-    for match in _CAPITALISED.finditer(masked.words):
-        name = match[0]
-        if name in draft.text or not name.istitle():
-            continue
-        size = min(context.repertoire.size(name), context.repertoire.size(name.lower()))
-        if size < 3 or (not match.start() and len(name) / size >= LETTERS_PER_TOKEN):
-            continue
-        origin = masked.origin(match.span())
-        written = draft.tokens_for(origin)
-        is_unsure = sum(token.log_probability for token in written) <= UNSURE * len(written)
-        if is_unsure and _shares_script(name, draft.text):
-            found.append(Garbled(name, origin))
-    return found
+    is_unknown = context.repertoire.is_unknown
+    return [word for word in _CAPITALISED.finditer(source) if is_unknown(word[0]) and word[0] not in translation]
 
 
-def _shares_script(name: str, text: str) -> bool:
-    script = next((each for each in ("Latin", "Cyrillic", "Greek") if regex.match(rf"\p{{{each}}}", name)), None)
-    return bool(script) and 2 * len(regex.findall(rf"\p{{{script}}}", text)) > sum(map(str.isalpha, text))
+def is_garbled(name: re.Match[str], written: list[Token], translation: str) -> bool:
+    """`written` attended to the name. A sentence's first word may be no name, and then has an ordinary translation."""
+    if not name[0].istitle() or (not name.start() and len(written) < 3):
+        return False
+    is_unsure = sum(token.log_probability for token in written) <= UNSURE * len(written)
+    return is_unsure and 2 * len(_LATIN.findall(translation)) > sum(map(str.isalpha, translation))

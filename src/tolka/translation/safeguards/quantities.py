@@ -23,6 +23,7 @@ _CLOCK = regex.compile(r"(\d\d?)(?:[.:](\d\d))?")
 _DIGITS = regex.compile(r"\d+")
 _NO_LETTER = rf"(?!(?<!{UNSPACED})(?!{UNSPACED})[\p{{L}}\p{{N}}])"
 _POWERS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", "^⁺+")
+_ALL_DAY = regex.compile(r"\b24(?:/7|/24| ?h/24)\b")  # an idiom, and no quantity
 _JOINERS = regex.compile(r"[\s\u00ad-]+")
 _ROMAN_UNITS = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
 
@@ -131,6 +132,7 @@ def _readings(digits: str, point: str | None) -> set[Decimal]:
 
 
 def differences(source: str, target: str, source_words: NumberWords, target_words: NumberWords) -> Differences:
+    source, target = (_ALL_DAY.sub(lambda found: " " * len(found[0]), text) for text in (source, target))
     given, written = quantities_in(source, source_words, True), quantities_in(target, target_words, False)
     changed, lost = [], []
     for quantity in given:
@@ -194,7 +196,12 @@ def _unexplained(
                         others.remove(same)
     sources = [number for quantity in quantities_in(source, source_words, True) for number in quantity.groups]
     return (
-        [each for each in lost if not all(_is_in_words(number, target, target_words) for number in owed[each])],
+        [
+            each
+            for each in lost
+            if not all(_is_in_words(number, target, target_words) for number in owed[each])
+            and not (each.digits == "24" and "hour" in each.units and not invented)  # round the clock
+        ],
         [
             each
             for each in invented

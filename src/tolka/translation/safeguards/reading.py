@@ -10,7 +10,7 @@ from tolka.translation.message import Message, Syntax
 from tolka.translation.safeguards.accelerators import accelerator_in
 from tolka.translation.safeguards.branches import hoisted
 from tolka.translation.safeguards.code import code_parts, command_parts, quoted_parts
-from tolka.translation.safeguards.parts import OBJECT, Kind, Part, copy_of, overlaid, shadow
+from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part, copy_of, overlaid, shadow
 from tolka.translation.safeguards.syntax import marked_up_parts
 
 # Most sentences have none of these, and so no parts. The standard library's engine is the quicker at saying so.
@@ -43,11 +43,11 @@ def all_parts(message: Message, context: Context, parts: list[Part]) -> list[Par
     parts, prose = _with(text, parts, prose, code_parts(text, prose, syntax, context.source_language))
     parts, prose = _with(text, parts, prose, _tags_without_words(text, prose, parts))
     parts, prose = _with(text, parts, prose, quoted_parts(text, prose, syntax))
-    parts, prose = _with(text, parts, prose, repertoire.foreign_parts(text, prose))
     parts, prose = _with(text, parts, prose, _neighbours(text, prose, parts))
     if context.glossary:
         parts = _instead(parts, term_parts(prose, context))
-    return parts
+        prose = shadow(text, parts)
+    return overlaid(text, parts, repertoire.foreign_parts(text, prose))
 
 
 def _with(text: str, parts: list[Part], prose: str, found: list[Part]) -> tuple[list[Part], str]:
@@ -58,11 +58,12 @@ def _with(text: str, parts: list[Part], prose: str, found: list[Part]) -> tuple[
 
 
 def term_parts(prose: str, context: Context) -> list[Part]:
-    """A term that the model cannot spell, or cannot be steered to while it samples, is carried round it like a link."""
+    """A term that the model cannot read, spell or, while it samples, be steered to is carried round it like a link."""
     assert context.glossary
-    parts = []
+    parts, repertoire = [], context.repertoire
     for span, choices, ending in context.glossary.find(prose, context.source_language):
-        is_carried = context.settings.sample or not context.repertoire.writes(choices[0])
+        letters = set(repertoire.readable(prose[slice(*span)])) - {" ", UNSEEN}
+        is_carried = context.settings.sample or not repertoire.writes(choices[0]) or any(map(repertoire.lacks, letters))
         parts.append(Part(*span, Kind.COPY if is_carried else Kind.TERM, choices[0], choices=choices, ending=ending))
     return parts
 

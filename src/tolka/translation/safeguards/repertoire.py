@@ -6,12 +6,16 @@ import unicodedata
 import regex
 
 from tolka.text.cutters import WORD
-from tolka.text.vocabulary import Vocabulary
+from tolka.text.scripts import UNSPACED
+from tolka.text.vocabulary import Lexicon, Vocabulary
 from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part
 
 # Typography that says the same as a plain character, and is swapped for it where the model lacks it.
 PLAIN = str.maketrans("’‘‚ʼ“”„«»–—−\u2011\xa0\u2007\u2009\u202f", '\'\'\'\'"""""----    ')
 LONGEST_WORD = 64  # characters; a longer one is not worth remembering
+LETTERS_PER_TOKEN = 2.5  # a word in smaller pieces than this is unknown to the model, and so perhaps a name
+NO_WORD, STARTS_WORD, CONTINUES_WORD = "none", "start", "rest"
+_STARTS = regex.compile(rf" |{UNSPACED}")
 _BLANK = regex.compile(r"(?!\xa0)[\s\p{Cc}]")
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
 _NUMBER_BEFORE, _NUMBER_AFTER = regex.compile(r"(?r)(?:\d[.,]?)*\d ?"), regex.compile(r" ?\d(?:[.,]?\d){0,40}+")
@@ -19,12 +23,26 @@ _CURRENCY = regex.compile(r"\p{Sc}")
 _NUMERAL = regex.compile(r"[\p{N}⁺⁻]+")
 
 
+class _Roles(dict[int, str]):
+    """Of each token in a word."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+
+    def __missing__(self, token: int) -> str:
+        text = self._lexicon.texts([token])[0]
+        self[token] = NO_WORD if not _WORDLIKE.search(text) else STARTS_WORD if _STARTS.match(text) else CONTINUES_WORD
+        return self[token]
+
+
 class Repertoire:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._source, self._target = vocabulary.source, vocabulary.target
         self.lacks = functools.lru_cache(1 << 16)(self._lacks)
         self._remembered_size = functools.lru_cache(1 << 16)(self._size)
-        self.is_content = functools.lru_cache(None)(self._is_content)
+        self.is_unknown = functools.lru_cache(1 << 16)(self._is_unknown)
+        self._piece = functools.cache(lambda token: self._target.texts([token])[0])
+        self.roles = _Roles(vocabulary.source)
         self._known = {" "} | {letter for letter in map(chr, range(33, 127)) if not self.lacks(letter)}
 
     def _lacks(self, character: str) -> bool:
@@ -38,12 +56,18 @@ class Repertoire:
         tokens = self._source.encode(word)
         return len(word) + 1 if self._source.unknown in tokens else len(tokens) - 1
 
-    def _is_content(self, token: int) -> bool:
-        return bool(_WORDLIKE.search(self._source.surfaces[token]))
+    def _is_unknown(self, word: str) -> bool:
+        size = min(self.size(word), self.size(word.lower()))
+        return size >= 3 and len(word) / size <= LETTERS_PER_TOKEN
 
     def size(self, word: str) -> int:
         """In source tokens. Of two spellings, the model has met the smaller more often."""
         return self._remembered_size(word) if len(word) <= LONGEST_WORD else len(word)
+
+    def pieces(self, tokens: list[int]) -> list[str]:
+        """As the target lexicon's `texts`, but quicker where no character is spelt in several tokens."""
+        pieces = list(map(self._piece, tokens))
+        return pieces if all(pieces[:-1]) and tokens[-1:] == [self._target.end] else self._target.texts(tokens)
 
     def writes(self, text: str) -> bool:
         return self._target.decode(self._target.encode(text)) == text

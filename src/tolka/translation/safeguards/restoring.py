@@ -33,7 +33,7 @@ def restored(draft: Draft) -> Translation:
     if not draft.text.strip() and context.description.safeguards and not sentence.prefix:
         source = sentence.message.text[sentence.segment.start : sentence.segment.end]
         return Translation(source, draft.hypothesis.score, [], [], [flags.UNTRANSLATED], 0.0)
-    confidence = doubts.confidence(draft.hypothesis, draft.coverage, draft.faults)
+    confidence = doubts.confidence(draft.masked.tokens, draft.hypothesis, draft.coverage, draft.faults)
     tokens = draft.tokens if context.detailed else []
     translation = Translation(draft.text.rstrip(" "), draft.hypothesis.score, tokens, [], [], confidence)
     is_plain = not (parts or sentence.prefix) and (

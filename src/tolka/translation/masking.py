@@ -1,3 +1,0 @@
-from tolka.text.scripts import LETTER
-
-__all__ = ["LETTER"]

@@ -104,6 +104,7 @@ PO = po(
 )
 SELF_DESCRIBING = {
     "aligned": {"a.de-en.en": ENGLISH, "a.de-en.de.gz": gzip.compress(GERMAN.encode())},
+    "aligned on a mac": {"a.en": ENGLISH.replace("\n", "\r"), "a.de": GERMAN.replace("\n", "\r")},
     "aligned by name": {"english.txt": ENGLISH + "\n\n", "german.txt": GERMAN},
     "tsv by name": {"news.en_to_de.tsv": plain(PAIRS)},
     "unicode text": {"a.txt": quoted([("English", "German"), *PAIRS], delimiter="\t").encode("utf-16")},

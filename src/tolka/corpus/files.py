@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import IO
 from zipfile import ZipFile
@@ -83,7 +83,10 @@ class File:
         return "".join(blocks)
 
     def lines(self) -> Iterator[str]:
-        return split_lines(self.blocks(), self.name)
+        """LF or CRLF ends a line. So does CR in a file with no other line end, as a Mac may still save it."""
+        lines = split_lines(self.blocks(), self.name)
+        first = list(islice(lines, 2))
+        return iter(first[0].removesuffix("\r").split("\r")) if len(first) == 1 else chain(first, lines)
 
     @cached_property
     def head(self) -> list[str]:

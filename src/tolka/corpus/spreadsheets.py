@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -44,7 +44,7 @@ def read_delimited(file: File, wanted: Wanted) -> list[Table]:
             return ((line, list(map(unguarded, row))) for line, row in _parse_quoted(file, separator, exact=True))
         if quoted:
             return _parse_quoted(file, separator)
-        return enumerate((line.split(separator) for line in _lines(file)), 1)
+        return enumerate((line.split(separator) for line in file.lines()), 1)
 
     table = _table(file.name, file, cells, wanted)
     note = f"{SEPARATORS.get(separator, repr(separator))} between cells, {table.notes[0]}"
@@ -53,7 +53,7 @@ def read_delimited(file: File, wanted: Wanted) -> list[Table]:
 
 def best_separator(file: File) -> tuple[str, float]:
     """The separator that gives the most rows the same number of cells, and the share of rows that have it."""
-    head = list(islice(filter(str.strip, _lines(file)), SAMPLE))
+    head = file.head
     if own := [each for line in head[:WITHIN] for each in SEPARATORS if is_own_table(line.split(each))]:
         return own[0], 1.0
     unquoted = re.sub(r'(?<![^,;|\n]) ?"(?:[^"\t]|"")*+"(?![^,;|\n])', "", "\n".join(head)).split("\n")
@@ -68,14 +68,9 @@ def best_separator(file: File) -> tuple[str, float]:
     return (separator, agreement(separator)) if agreement(separator) >= 0.5 else ("\t", 0.0)
 
 
-def _lines(file: File) -> Iterable[str]:
-    # Spreadsheets on a Mac may still end every row with a bare CR.
-    return file.head[0].removesuffix("\r").split("\r") if len(file.head) == 1 and "\r" in file.head[0] else file.lines()
-
-
 def _quotes_are_markup(file: File) -> bool:
     """Whether a tab-separated file quotes cells as spreadsheets do. In most corpora a quote is just text."""
-    sample = list(islice((line for line in _lines(file) if '"' in line), SAMPLE))
+    sample = list(islice((line for line in file.lines() if '"' in line), SAMPLE))
     text = "\n".join(sample)
     cells, rest = QUOTED_CELL.findall(text), QUOTED_CELL.sub("", text)
     stray = rest.count('"') > (len(sample) == SAMPLE)  # the sample may end inside a cell
@@ -90,7 +85,7 @@ def _quotes_are_markup(file: File) -> bool:
 
 
 def _parse_quoted(file: File, separator: str, exact: bool = False) -> Cells:
-    lines = (line.replace("\r", " ") + "\n" for line in _lines(file))
+    lines = (line.replace("\r", " ") + "\n" for line in file.lines())
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=not exact)
     line = 1
     try:

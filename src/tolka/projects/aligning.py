@@ -11,14 +11,13 @@ import regex
 
 from tolka.corpus.aligned import distinct_language
 from tolka.corpus.aligning import Sentence, align
-from tolka.corpus.files import Layout
+from tolka.corpus.files import Layout, files_in
 from tolka.corpus.reading import normalise, open_corpus
 from tolka.corpus.writing import ScoredPair
 from tolka.documents import format_of, read_document
 from tolka.errors import TolkaError
 from tolka.progress import counting
 from tolka.projects.namesakes import Namesakes, find_namesakes
-from tolka.text.decoding import read_lines
 from tolka.text.languages import language_code, language_tag
 from tolka.text.scripts import UNSPACED
 from tolka.text.sentences import sentence_starts
@@ -124,10 +123,13 @@ def _sentences(path: Path, language: str | None, lines: bool, encoding: str | No
     if format_of(path, encoding):
         segments = read_document(path, source=code, encoding=encoding).segments
         parts = [Sentence(each.plain, each.kind, each.place if each.kind == "cue" else "") for each in segments]
-    elif lines:
-        parts = [Sentence(line) for line in read_lines(path, encoding)]
     else:
-        parts = [Sentence(text, "paragraph") for text in _paragraphs("\n".join(read_lines(path, encoding)))]
+        texts = [line for file in files_in(path, Layout(encoding=encoding)) for line in file.lines()]
+        parts = (
+            list(map(Sentence, texts))
+            if lines
+            else [Sentence(each, "paragraph") for each in _paragraphs("\n".join(texts))]
+        )
     parts = [part._replace(text=text) for part in parts if (text := normalise(part.text))]
     return parts if lines else [sentence for part in parts for sentence in _split(part, code)]
 

@@ -23,7 +23,6 @@ from tolka.translation.result import Translation
 
 _WINDOW = 1 << 19  # characters whose alignments are held at one time
 
-
 Translate = Callable[[Sequence[str | Message], bool], list[Translation]]  # the texts, and whether tokens are needed
 
 
@@ -160,12 +159,11 @@ def translate_document(
     encoding: str | None = None,
     *,
     source_language: str | None = None,
-    without_memory: Translate | None = None,
 ) -> Document:
     """All three steps for one file."""
     document = read_document(source, target_language, source=source_language, encoding=encoding)
     document.check_output(output)
-    translate_documents([document], translate, without_memory)
+    translate_documents([document], translate)
     document.save(output)
     return document
 
@@ -201,20 +199,16 @@ def _translated(segments: list[Segment], translate: Translate) -> Iterator[list[
 
 
 def _glossed(window: list[tuple[Segment, Translation]], model: Translate) -> Iterator[tuple[Segment, Translation]]:
-    doubts = [
-        {
-            span: segment.source[slice(*span)]
-            for span in doubtful_phrases(segment.tagged.phrases(), segment.source, found)
-        }
-        for segment, found in window
-    ]
+    """Where attention leaves a tag's place in doubt, the translation of its words alone has a say."""
+    doubts = []
+    for segment, translation in window:
+        spans = doubtful_phrases(segment.tagged.phrases(), segment.source, translation)
+        doubts.append({span: segment.source[slice(*span)] for span in spans})
     phrases = list(dict.fromkeys(phrase for doubt in doubts for phrase in doubt.values()))
     glosses = dict(zip(phrases, model(phrases, False), strict=True)) if phrases else {}
-    for (segment, found), doubt in zip(window, doubts, strict=True):
-        yield (
-            segment,
-            with_glosses(found, {span: glosses[text].text for span, text in doubt.items()}) if doubt else found,
-        )
+    for (segment, translation), doubt in zip(window, doubts, strict=True):
+        found = {span: glosses[phrase].text for span, phrase in doubt.items()}
+        yield segment, with_glosses(translation, found) if found else translation
 
 
 def _message(text: str, unit: Unit) -> str | Message:

@@ -76,7 +76,7 @@ def _partners(passage: Passage, start: int, end: int) -> dict[int, int]:
 
 def _is_entry(name: str) -> bool:
     """Links or custom elements in a row, with no words between them, make a menu and no sentence."""
-    return name == LINK or "-" in name
+    return name == LINK or (name[:1].isalpha() and "-" in name)
 
 
 def _trimmed(passage: Passage, partners: dict[int, int], start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -206,6 +206,12 @@ def test_a_file_that_was_cut_short_is_named(tmp_path, name):
         open_model(tmp_path)
 
 
+def test_a_token_beyond_the_vocabulary_is_damage(tmp_path):
+    checkpoints.save_t5(tmp_path, decoder_start_token_id=5000)
+    with pytest.raises(tolka.TolkaError, match="no token 5000"):
+        open_model(tmp_path)
+
+
 def test_a_missing_shard_is_named(tmp_path):
     theirs, _ = checkpoints.save_bart(tmp_path)
     (tmp_path / "model.safetensors").unlink()

@@ -6,6 +6,7 @@ PyTorch is imported only when the weights are needed, since a model whose plan i
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,17 +14,15 @@ from typing import TYPE_CHECKING
 
 from tolka.errors import TolkaError
 from tolka.settings import Design
-from tolka.storage.description import FORMAT, Description, Direction
+from tolka.storage.description import Description, Direction
 from tolka.storage.weights import ALL, StoredWeights, damaged
-from tolka.text.languages import language_code, language_name, likely_script
+from tolka.text.languages import language_name, likely_script
 from tolka.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from tolka.models.base import Network
-
-__all__ = ["FORMAT"]
 
 
 @dataclass
@@ -33,6 +32,16 @@ class LoadedModel:
     read_weights: Callable[[], Mapping[str, Tensor]]  # by the network's names; a weight may be read only when asked for
     files: Sequence[Path] = ()  # all that the weights are read from; none if they are only in memory
     _scripts: dict[str, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        """The compiled kernels check no token against the embeddings' size."""
+        described, (source, target) = self.description, (self.vocabulary.source, self.vocabulary.target)
+        read = itertools.chain(described.source_prefix, *described.sources.values(), *described.targets.values())
+        written = itertools.chain([self.vocabulary.start], described.opening, *described.openings.values())
+        for tokens, lexicon in (read, source), (written, target):
+            if unknown := [token for token in tokens if not 0 <= token < len(lexicon.pieces)]:
+                place = self.files[0].parent if self.files else "The model"
+                raise damaged(place, f"its vocabulary has no token {unknown[0]}")
 
     @functools.cached_property
     def network(self) -> Network:
@@ -89,14 +98,6 @@ class LoadedModel:
         if script not in self._scripts:
             self._scripts[script] = self.vocabulary.target.has_script(script)
         return self._scripts[script]
-
-    def tuned_target(self, wanted: str | None) -> tuple[str | None, list[int]]:
-        """As `direction`, for fine-tuning, which may teach a model a language that it lacks."""
-        known = {language_code(name) or name for name in self.description.targets}
-        if wanted and wanted not in known:
-            return wanted, []
-        direction = self.direction(wanted)
-        return direction.target, direction.source_prefix
 
 
 def network_for(design: Design, vocabulary: Vocabulary) -> Network:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tolka.errors import TolkaError
 from tolka.storage import folder, hub, importers
-from tolka.storage.hub import find_folder
 from tolka.storage.importers.checkpoint import CONFIG
 from tolka.storage.loaded import LoadedModel
 from tolka.storage.remembering import is_first_time
@@ -16,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def open_model(model: str | PathLike[str]) -> LoadedModel:
     """A tolka folder, a Hugging Face folder, or a Hugging Face name with or without `@revision`."""
-    path = find_folder(str(model), hub.is_complete, hub.download)
+    path = hub.find_folder(str(model), hub.is_complete, hub.download)
     loaded = _load(path, str(model))
     origin = loaded.description.origin
     if origin and origin.is_non_commercial and is_first_time("licences", str(path.resolve()), origin.licence):

@@ -15,10 +15,9 @@ import regex
 import sentencepiece
 
 from tolka.text import Medium
-from tolka.text.cutters import SPACE, WORD, SentencePiece, Span, Tokenizer, cutter_for, split_words
+from tolka.text.cutters import SentencePiece, Span, Tokenizer, cutter_for, split_words
 from tolka.text.vectors import VectorSpace
 
-__all__ = ["SPACE", "WORD", "split_words"]
 END, UNKNOWN, START, PAD = "</s>", "<unk>", "<s>", "<pad>"
 CHARACTERS_PER_PIECE = 1000  # of text to learn from; more only takes longer
 MULTIPLE = 64  # vocabularies are filled up to this, for the kernels' vectors

@@ -56,6 +56,11 @@ def _version(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def _require_unchanged(path: Path, version: tuple[int, int]) -> None:
+    if _version(path) != version:  # its weights would be read with the old model's vocabulary
+        raise TolkaError(f"{path} has been replaced since the model was opened. Open it again.")
+
+
 @contextlib.contextmanager
 def _opened(path: Path, framework: str) -> Iterator[Any]:
     try:
@@ -94,6 +99,8 @@ class StoredWeights(Mapping[str, "Tensor"]):
     """Each weight is a stack of stored tensors, and is given in float32. It shares no memory with a file."""
 
     def __init__(self, stacks: Mapping[str, Sequence[Stored]]) -> None:
+        for path, version in {(stored.path, stored.version) for stack in stacks.values() for stored in stack}:
+            _require_unchanged(path, version)
         self.stacks = stacks
         self._pickles: dict[Path, dict[str, Tensor]] = {}
         self._touched = 0  # numbers read from those since they were mapped
@@ -131,8 +138,7 @@ class StoredWeights(Mapping[str, "Tensor"]):
         return weight
 
     def _copy(self, stored: Stored, rows: slice, out: Tensor) -> None:
-        if _version(stored.path) != stored.version:  # its weights would be read with the old model's vocabulary
-            raise TolkaError(f"{stored.path} has been replaced since the model was opened. Open it again.")
+        _require_unchanged(stored.path, stored.version)
         if stored.path.suffix != ".bin":
             with _opened(stored.path, "pt") as file:
                 is_flattened = len(stored.shape) == 1

@@ -2,12 +2,13 @@
 
     python benchmarks/responsiveness.py DATA
 
-It prints one JSON object, with times in milliseconds. All runs on loopback, and needs Linux.
+It prints one JSON object, with times in milliseconds. It runs on loopback, and needs Linux, Playwright and Chromium.
 """
 
 import asyncio
 import json
 import re
+import shutil
 import statistics
 import time
 from contextlib import closing
@@ -16,10 +17,13 @@ from typing import Any, Literal
 
 from corpora import load_task
 from cyclopts import App
-from serving import MODEL, Client, asking, metric, request, rounded, started
+from playwright.async_api import Page, async_playwright
+from serving import HOST, MODEL, Client, asking, metric, request, rounded, started
 
 PAIR = {"source": "en", "target": "de"}
 TEXT_SIZE, LONG_SIZE, LONG_REQUESTS, UPLOAD_SIZE = 5000, 99_000, 40, 18_000_000
+EDITOR_SECONDS = r'tolka_request_seconds_sum\{route="/(?:sentences|align)"\}'
+ARTICLE = re.compile(" (?:the|a) ")
 app = App()
 
 
@@ -59,20 +63,27 @@ async def completing(port: int, sentences: list[str]) -> dict:
 
 
 async def editing(port: int, sentences: list[str], count: int) -> dict:
-    """The page's requests after an edit: it has the changed line cut, and the sentences that are new translated."""
+    """The time that the server spends on the page's requests, after one word of one sentence has changed."""
 
-    async def edit(line: str, known: set[str]) -> float:
-        cutting, (cut,) = await call(client, "/sentences", q=[line])
-        translating, _ = await call(client, "/align", q=[each.strip() for each in cut if each.strip() not in known])
-        return cutting + translating
+    async def edit(page: Page, text: str) -> float:
+        before = await metric(port, EDITOR_SECONDS)
+        async with page.expect_response("**/align"):
+            await page.fill("#input", text)
+        await page.wait_for_selector("#output[aria-busy=false]", timeout=0)
+        return 1000 * (await metric(port, EDITOR_SECONDS) - before)
 
     paragraph, alone, inside = joined(sentences, TEXT_SIZE), [], []  # one line, which is the dearest case
-    with closing(await Client.connect(port)) as client:
-        known = [each.strip() for each in (await call(client, "/sentences", q=paragraph))[1]]
-        for sentence in [each for each in known if " the " in each or " a " in each][:count]:
-            changed = re.sub(r" (the|a) ", " another ", sentence, count=1)
-            alone.append(await edit(changed, set()))
-            inside.append(await edit(paragraph.replace(sentence, changed), set(known)))
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        short, long = await browser.new_page(), await browser.new_page()
+        for page in short, long:
+            await page.goto(f"http://{HOST}:{port}")
+        await edit(long, paragraph)
+        for sentence in [each for each in sentences if each in paragraph and ARTICLE.search(each)][:count]:
+            changed = ARTICLE.sub(" another ", sentence, count=1)
+            paragraph = paragraph.replace(sentence, changed)
+            alone.append(await edit(short, changed))
+            inside.append(await edit(long, paragraph))
     return {"sentence_alone": spread(alone), "in_5000_characters": spread(inside), "ratio": sum(inside) / sum(alone)}
 
 

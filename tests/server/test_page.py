@@ -90,6 +90,22 @@ def test_edits_and_choices_last_and_only_changed_sentences_are_translated(page, 
     assert clipboard(page) == f"{coffee} {music} {chosen}\n\n{music}"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "count"), [("kafea nahi.", "tea nahi. Bai.", 10), ("kafea nahi. A", "kafea nahi a", 8)]
+)
+def test_an_edit_has_only_its_neighbourhood_cut_again(page, client, old, new, count):
+    text = " ".join([MUSIC, DOGS] * 2 + [COFFEE] + [DOGS, MUSIC] * 2)
+    page.fill("#input", text)
+    expect(page.locator(".sentence")).to_have_count(9)
+    with page.expect_request("**/sentences") as asked:
+        page.fill("#input", changed := text.replace(old, new))
+    expect(page.locator(".sentence")).to_have_count(count)
+    assert new in asked.value.post_data_json["q"] and len(asked.value.post_data_json["q"]) < 0.75 * len(text)
+    whole = client.post("/sentences", json={"q": changed, "source": "eu", "target": "en"}).json()
+    sources = page.locator(".sentence textarea").evaluate_all("fields => fields.map(each => each.placeholder)")
+    assert sources == [each.strip() for each in whole]
+
+
 def test_a_chosen_or_typed_word_is_completed(page, translator):
     page.fill("#input", MUSIC)
     shows(page, [translator.translate(MUSIC)])
@@ -181,11 +197,12 @@ def test_an_outage_loses_nothing_and_a_refusal_is_seen(page, translator):
 
 
 def test_swapping_keeps_new_text_and_shows_no_old_translation(page, translator):
+    """A request from English is never answered."""
     page.route("**/languages", lambda route: route.fulfill(json=BOTH_WAYS))
     page.reload()
     page.fill("#input", MUSIC)
     shows(page, [translator.translate(MUSIC)])
-    page.route("**/sentences", lambda route: None)  # never answered
+    page.route("**/sentences", lambda route: route.request.post_data_json["source"] == "eu" and route.continue_())
     page.click("#swap")
     expect(page.locator("#input")).to_have_value(translator.translate(MUSIC))
     shows(page, [])

@@ -49,7 +49,7 @@ def explain(
 
     translator = tolka.load(model, *others, **given(loading))
     picture = sentence if translator.vocabulary.vectors else None
-    folders = [model, *others, *(file.parent for file in translator.model.files)]  # a name's folder is in a cache
+    folders = [file.parent for each in translator.models for file in each.files]
     refuse_overwriting([output], [picture, glossary, *memory, *folders])
     aids = {name: value for name, value in [("glossary", glossary), ("memory", memory), ("prefix", prefix)] if value}
     explanation = explaining.explain(translator, sentence, to, source=source_language, **aids, **given(search))

@@ -39,7 +39,8 @@ def labels(pieces: list[str], text: str) -> list[Label]:
     for kind, first, last, start, end in matcher.get_opcodes():
         indices = [index for _, index in ours[first:last]]
         if last - first == end - start:
-            found = [_Part(*atom.span(), {index}) for atom, index in zip(theirs[start:end], indices, strict=True)]
+            paired = zip(theirs[start:end], indices, strict=True)
+            found = [_Part(atom.start(), atom.end(), {index}) for atom, index in paired]
         else:
             found = [] if kind == "delete" else [_Part(theirs[start].start(), theirs[end - 1].end(), set(indices))]
         for part in found:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import FileResponse
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from tolka.server import messages, opuscat
@@ -56,11 +57,16 @@ def create_app(service: Service, settings: ServeSettings) -> FastAPI:
     _add_libretranslate(app, desk)
     _add_opus_cat(app, desk)
     _add_editor(app, desk)
-    app.add_middleware(Shortcut, route=next(each for each in app.routes if getattr(each, "path", "") == "/translate"))
+    busiest = next(each for each in app.routes if isinstance(each, Route) and each.path == "/translate")
+    app.add_middleware(Shortcut, route=busiest)
     app.add_middleware(Outcomes)
     if settings.allow_origin:
-        allowed = {"allow_methods": ["GET", "POST"], "allow_headers": ["Authorization"]}
-        app.add_middleware(CORSMiddleware, allow_origins=settings.allow_origin, **allowed)
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allow_origin,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+        )
     if not settings.api_key:  # or any site could reach the server by pointing its own name at 127.0.0.1
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "[::1]", "localhost"])
 

@@ -29,6 +29,7 @@ from tolka.translation.flags import Tally
 from tolka.translation.message import Message
 from tolka.translation.result import Translation
 
+OFFERED_WORDS = 6
 _TAG = regex.compile(r"<[^<>]*>")
 _ENDS_A_SENTENCE = regex.compile(r"(?s).*\s|[\p{Pe}\p{Pf}]*")  # of what stands between two sentences
 
@@ -153,7 +154,7 @@ class Handler:
 
     def words(self, asked: messages.SentenceRequest) -> list[messages.Word]:
         lent = self._lent_for(asked, asked.q)
-        found = lent.translator.next_words(asked.q, asked.prefix, lent.served.to, lent.served.source)
+        found = lent.translator.next_words(asked.q, asked.prefix, lent.served.to, lent.served.source, OFFERED_WORDS)
         return [messages.Word(text=word.text, probability=word.probability) for word in found]
 
     def explain(self, asked: messages.ExplainRequest) -> messages.Explained:

@@ -1,6 +1,7 @@
 // Keeping the translation in step with the text, a sentence at a time.
 
 import { Refused, call, latest, report, say } from "./api.js";
+import { cut, forgetCuts } from "./cutting.js";
 import { editsFor, keepEdit, keyOf, stored } from "./edits.js";
 import { translateFile } from "./files.js";
 import { inspect } from "./inspecting.js";
@@ -8,12 +9,10 @@ import { Sentence } from "./sentence.js";
 import { element, marked, save } from "./views.js";
 
 const SENTENCES_AT_ONCE = 16; // so that a long text appears as it is translated
-const LINES_AT_ONCE = 1000;
-const MOST_REMEMBERED = 5000; // lines or sentences that have left the text
+const MOST_REMEMBERED = 5000; // sentences that have left the text
 const WRITTEN_WITHOUT_SPACES = /[\u2e80-\u9fff\uff00-\uffef\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]$/;
 const $ = (id) => document.getElementById(id);
 const [input, output] = [$("input"), $("output")];
-const cuts = new Map(); // each line's sentences
 const drafts = new Map(); // each sentence's translation
 const newUpdate = latest();
 let settings, languages, pair, picked, swapped, timer;
@@ -38,40 +37,35 @@ async function during(work) {
 const cacheKey = (text) => `${pair.source} ${pair.target} ${text}`;
 const isComplete = () => shown.text === input.value && shown.sentences.every(({ draft }) => draft);
 
-// Ask a route about those of `texts` that `cache` lacks.
-async function fill(cache, route, texts, atOnce, signal, afterEach) {
-  const wanted = new Set(texts.map(cacheKey));
-  if (cache.size > wanted.size + MOST_REMEMBERED) for (const key of cache.keys()) if (!wanted.has(key)) cache.delete(key);
-  const missing = [...new Set(texts)].filter((text) => text.trim() && !cache.has(cacheKey(text)));
+async function fetchDrafts(sources, signal, afterEach) {
+  const wanted = new Set(sources.map(cacheKey));
+  if (drafts.size > wanted.size + MOST_REMEMBERED) for (const key of drafts.keys()) if (!wanted.has(key)) drafts.delete(key);
+  const missing = [...new Set(sources)].filter((source) => !drafts.has(cacheKey(source)));
   while (missing.length) {
-    const q = missing.splice(0, atOnce);
-    const found = await call(route, { ...pair, q }, signal);
-    q.forEach((text, index) => cache.set(cacheKey(text), found[index]));
-    afterEach?.();
+    const q = missing.splice(0, SENTENCES_AT_ONCE);
+    (await call("align", { ...pair, q }, signal)).forEach((draft, index) => drafts.set(cacheKey(q[index]), draft));
+    afterEach();
   }
 }
 
 async function update() {
   clearTimeout(timer);
   const [text, signal] = [input.value, newUpdate()];
-  const lines = text.toWellFormed().split("\n");
   say("");
   if (text.length > settings.charLimit) {
     throw new Refused(`The page takes up to ${settings.charLimit.toLocaleString("en")} characters. Give this text as a document.`);
   }
-  await fill(cuts, "sentences", lines, LINES_AT_ONCE, signal);
-  signal.throwIfAborted();
   const parts = [];
   let offset = 0;
-  for (const line of lines) {
-    for (const part of cuts.get(cacheKey(line)) ?? [line]) {
+  for (const line of await cut(text.toWellFormed().split("\n"), pair, signal)) {
+    for (const part of line) {
       if (part.trim()) parts.push({ source: part.trim(), start: offset + part.search(/\S/) });
       offset += part.length;
     }
     offset++;
   }
   if (!shown.sentences.length) show(text, parts); // otherwise the old rows stand until there is something new to read
-  await fill(drafts, "align", parts.map(({ source }) => source), SENTENCES_AT_ONCE, signal, () => show(text, parts));
+  await fetchDrafts(parts.map(({ source }) => source), signal, () => show(text, parts));
   signal.throwIfAborted();
   show(text, parts);
 }
@@ -175,6 +169,7 @@ function setLanguages(source, target) {
   $("target").value = pair.target;
   $("swap").disabled = !targetsOf(pair.target).includes(source);
   remember();
+  forgetCuts();
   show("", []);
   showCorrections();
   translate();

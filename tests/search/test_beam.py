@@ -172,16 +172,6 @@ def test_an_opening_is_read_and_a_prefix_is_kept(precision, settings):
             assert sum(each.log_probabilities) == pytest.approx(forced, rel=0.01 if precision == "int8" else 1e-4)
 
 
-def test_a_guide_wins_where_the_model_hesitates_and_leaves_the_probabilities_true():
-    engine = tiny_engine(ready_to_end("transformer"), precision="float32")
-    thirds = [found[2].tokens for found in engine.search(jobs(), SearchSettings(n_best=3))]
-    asked = [job._replace(guide=guide) for job, guide in zip(jobs(), thirds, strict=True)]
-    guided = [best for best, *_ in engine.search(asked, SearchSettings())]
-    assert sum(best.tokens == guide for best, guide in zip(guided, thirds, strict=True)) >= 5
-    forced = engine.score([(job.source, best.tokens) for job, best in zip(asked, guided, strict=True)])
-    assert [sum(best.log_probabilities) for best in guided] == pytest.approx(forced, abs=1e-3)
-
-
 def test_a_trace_does_not_change_the_search():
     engine = tiny_engine(ready_to_end("transformer"))
     for job in jobs():

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from tolka.documents.passage import OBJECT_CHARACTER
 from tolka.errors import TolkaError
+from tolka.translation.alignment import object_origins
 from tolka.translation.result import Translation
 
 Origin = Literal["model", "close match", "memory", "person"]
@@ -51,11 +52,7 @@ def _object_names(source: str, translation: Translation) -> tuple[dict[int, str]
         [found.start() for found in re.finditer(OBJECT_CHARACTER, text)] for text in (source, translation.text)
     )
     names = dict(zip(in_source, (name for number in count(1) if (name := f"{{{number}}}") not in source), strict=False))
-    origins = {
-        translation.text.find(OBJECT_CHARACTER, *token.span): source.find(OBJECT_CHARACTER, *token.source)
-        for token in translation.tokens
-        if token.source
-    }
+    origins = object_origins(source, translation)
     aligned = [origins.get(position, -1) for position in in_target]
     order = aligned if sorted(aligned) == in_source else in_source
     return names, {position: names[origin] for position, origin in zip(in_target, order, strict=False)}

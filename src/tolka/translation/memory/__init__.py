@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tolka.translation.memory.index import Index
 
 log = logging.getLogger(__name__)
-CLOSE = 0.6  # the least similarity of a close match
+CLOSE = 0.5  # the least similarity of a close match
 LONGEST_COMPARED = 2000  # characters; comparing is quadratic, and a longer text is compared sentence by sentence
 WORTH_KEEPING = 100_000  # bytes; a smaller memory is indexed about as fast as its index is read
 Entries = Mapping[str, str] | str | PathLike[str] | Sequence[str | PathLike[str]]

@@ -38,3 +38,7 @@ class Context:
         if self.settings.sample:
             return self.settings
         return self.settings.model_copy(update={"beam": self.settings.beam + WIDER, "prune": False})
+
+    @functools.cached_property
+    def first_token_settings(self) -> SearchSettings:
+        return SearchSettings(beam=2 * WIDER, n_best=2 * WIDER)

@@ -1,10 +1,12 @@
 """Translating one text: from the memory where it has the text or a sentence of it, and otherwise by the model."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tolka.errors import TolkaError
 from tolka.translation.context import Context
+from tolka.translation.flags import UNTRANSLATED
 from tolka.translation.joining import joined
 from tolka.translation.memory import Match
 from tolka.translation.message import Message, Syntax
@@ -14,12 +16,15 @@ from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.layout import Segment, plain_sentences, sentences
 from tolka.translation.safeguards.masking import Sentence
 from tolka.translation.safeguards.numbering import in_numbered_order
-from tolka.translation.safeguards.parts import OBJECT, Part
+from tolka.translation.safeguards.parts import OBJECT, Kind, Part
 from tolka.translation.safeguards.reading import all_parts, marked_parts, term_parts
 from tolka.translation.scheduling import Work, together
 from tolka.translation.sentences import Outcome, translate_sentence
 
 LONGEST_WHOLE = 2000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
+
+
+_WORD = re.compile(r"[A-Za-z]{3}")
 
 
 class Translated(NamedTuple):
@@ -72,6 +77,8 @@ def translate_text(
         found = joined(message, Segment(0, len(text), parts), segments, options, context.settings.n_best)
         (best, places), others = found[0], [each.translation for each in found[1:]]
     best.sentences = list(map(_sentence, segments, places, outcomes, matches))
+    if parts and message.syntax & Syntax.COMMANDS and best.text == text and not best.flags:
+        _flag_if_worded(best, parts)
     if parts or best.flags or others:
         best, *others = (_finished(each, message, parts, wrappings, context) for each in (best, *others))
     best.alternatives = others
@@ -172,6 +179,17 @@ def _remembered_text(text: str, match: Match, context: Context) -> Translation:
 def _sentence(segment: Segment, place: tuple[int, int], outcome: Outcome, match: Match | None) -> TranslatedSentence:
     best, *others = outcome.options
     return TranslatedSentence(segment[:2], place, list(best.flags), best.confidence, _origin(match), match, others)
+
+
+def _flag_if_worded(unchanged: Translation, parts: list[Part]) -> None:
+    """A message that looks like code throughout, as KP_Begin does, may yet be meant for people."""
+    words = (
+        part.text for part in parts if part.kind is Kind.COPY and not (part.is_placeholder and "<" not in part.text)
+    )
+    if any(_WORD.search(each) and "://" not in each for each in words):
+        whole = 0, len(unchanged.text)
+        unchanged.flags, unchanged.confidence = [UNTRANSLATED], 0.5
+        unchanged.sentences = [TranslatedSentence(whole, whole, [UNTRANSLATED], 0.5)]
 
 
 def _finished(

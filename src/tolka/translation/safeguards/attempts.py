@@ -11,11 +11,11 @@ from typing import NamedTuple
 from tolka.search.beam import Hypothesis
 from tolka.translation.safeguards import mending
 from tolka.translation.safeguards.casing import looks_like_title
-from tolka.translation.safeguards.doubts import is_astray
+from tolka.translation.safeguards.doubts import is_astray, is_surely_prose
 from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.masking import Masked, Sentence
 from tolka.translation.safeguards.parts import Kind, Part
-from tolka.translation.scheduling import Work
+from tolka.translation.scheduling import Request, Work
 
 KEPT_WORDS = 0.6  # of a sound draft, which forcing a term must leave in place
 
@@ -75,13 +75,25 @@ def _retried(kept: Attempt, sentence: Sentence | None = None, **changes: object)
 
 def _rephrased(kept: Attempt) -> Work[Attempt]:
     """A model that copies a sentence or makes one up has taken it for another kind of text."""
-    words = kept.best.masked.words
+    words, sentence = kept.best.masked.words, kept.best.masked.sentence
     if _is_off_track(kept.best) and (words[:1].islower() or words[-1:].isalnum() or looks_like_title(words)):
         kept = yield from _retried(kept, as_sentence=True)
-    can_quote = '"' not in words and kept.best.masked.sentence.context.repertoire.reads('"')
-    if _is_off_track(kept.best) and can_quote:
+    if _is_off_track(kept.best) and '"' not in words and sentence.context.repertoire.reads('"'):
         kept = yield from _retried(kept, as_sentence=True, in_quotes=True)
+    if kept.best.is_copy and is_surely_prose(words) and not sentence.context.settings.sample:
+        kept = yield from _begun_otherwise(kept)
     return kept
+
+
+def _begun_otherwise(kept: Attempt) -> Work[Attempt]:
+    """A copy goes on as it began, so the model is given its likeliest first token that is not the source's."""
+    masked = kept.best.masked
+    context, request = masked.sentence.context, masked.request()
+    (firsts,) = yield [Request(request.job._replace(limit=1), context.first_token_settings)]
+    given = masked.words.casefold()
+    beginnings = (context.vocabulary.target.decode(first.tokens) for first in firsts)
+    beginning = next((each for each in beginnings if each.isalpha() and each.casefold() not in given), None)
+    return (yield from _retried(kept, beginning=beginning)) if beginning else kept
 
 
 def _is_off_track(draft: Draft) -> bool:

@@ -49,7 +49,8 @@ _USAGE = regex.compile(
 )
 _SURELY_USAGE = regex.compile(r"[\[(][-<]|> +[-<]|(?<!\S)-\S++ +<")
 _METAVARIABLE = regex.compile(r"(?<=<)[a-z]{3,}(?=>)")
-_HELP_OPTION = regex.compile(r"\s*+(?:-\w{1,2},\s++)?(?P<option>--[\w-]++\[?=)(?P<value>[A-Z]{3,}+)\]?\s")
+_LONE_VALUE = regex.compile(r"<[a-z]+>")
+_HELP_OPTION = regex.compile(r"\s*+(?:-\w{1,2},\s++)?(?P<option>--[\w-]++\[?=)(?P<value>[A-Z]{3,}+)[\]/\s]")
 
 
 @functools.cache
@@ -110,7 +111,7 @@ def command_parts(text: str) -> list[Part]:
         if len(line[0]) > LONGEST_LINE:
             continue
         usage = _USAGE.fullmatch(text, *line.span())
-        if usage and _SURELY_USAGE.search(usage["arguments"]):
+        if usage and (_SURELY_USAGE.search(usage["arguments"]) or _LONE_VALUE.fullmatch(text)):
             parts.append(_usage(text, usage.span("usage")))
         elif option := _HELP_OPTION.match(text, *line.span()):
             parts += _option_values(text, option, line.end())
@@ -126,7 +127,7 @@ def _usage(text: str, span: Span) -> Part:
             translated = dict(zip(names, translations, strict=True))
             return _METAVARIABLE.sub(lambda name: _as_name(translated[name[0]], name[0]), written)
 
-        part.nested = Nested([Message(name) for name in names], assemble, is_sentence=False)
+        part.nested = Nested([Message(name.title()) for name in names], assemble, is_sentence=False)
     return part
 
 
@@ -137,7 +138,7 @@ def _option_values(text: str, option: regex.Match[str], end: int) -> list[Part]:
     parts = [copy_of(text, span) for span in spans]
     for part in parts:
         assemble = functools.partial(_with_value, part.text.removesuffix(value), value)
-        part.nested = Nested([Message(value.lower())], assemble, is_sentence=False)
+        part.nested = Nested([Message(value.title())], assemble, is_sentence=False)
     return parts
 
 

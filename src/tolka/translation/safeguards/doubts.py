@@ -84,6 +84,12 @@ def is_copy(source: str, translation: str, context: Context) -> bool:
     return given == written or 2 * marks.count("+") > len(marks) or "+" * COPIED_RUN in marks
 
 
+def is_surely_prose(source: str) -> bool:
+    """Unlike a name or a term, which may well be the same in both languages."""
+    words = source.split()
+    return len(words) > 2 and sum(word.islower() for word in words) > 1
+
+
 def runs_away(source: str, translation: str, hypothesis: Hypothesis) -> bool:
     """A translation that never ended, or a label that grew into a sentence."""
     spaces = source.count(" ")

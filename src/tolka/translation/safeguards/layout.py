@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.text.scripts import LETTER
 from tolka.text.sentences import sentence_starts
 from tolka.translation.result import Span
 from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part, shadow
 
 _MAY_BE_SEVERAL = re.compile(r"[.!?;].|^\W|^\w\)")  # for text in ASCII
+_WORD = regex.compile(r"\p{L}\P{L}*+\p{L}|\p{Lo}")  # a lone letter is a label
 _CELL = regex.compile(r"[^\n]+")
 _DOUBLE_QUOTE = regex.compile(r'["“”„«»「」]')
 _BRACKETED = regex.compile(r"(?<=^|[\p{Sentence_Terminal}] )\([^()]*+\)")
@@ -39,7 +39,7 @@ def plain_sentences(text: str, language: str | None) -> list[Segment]:
     """For a text without parts."""
     if _MAY_BE_SEVERAL.search(text) or text[-1:] == " ":
         return sentences(text, [], language)
-    return [Segment(0, len(text), [])] if LETTER.search(text) else []
+    return [Segment(0, len(text), [])] if _WORD.search(text) else []
 
 
 def sentences(text: str, parts: list[Part], language: str | None) -> list[Segment]:
@@ -50,7 +50,7 @@ def sentences(text: str, parts: list[Part], language: str | None) -> list[Segmen
         inside = parts[bisect_left(starts, cell.start()) : bisect_left(starts, cell.end())]
         for segment in _split(prose, Segment(cell.start(), cell.end(), inside), language):
             segment = trimmed(text, segment)
-            if LETTER.search(prose, segment.start, segment.end) or any(map(holds_words, segment.parts)):
+            if _WORD.search(prose, segment.start, segment.end) or any(map(holds_words, segment.parts)):
                 found.append(segment)
     return found
 

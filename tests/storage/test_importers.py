@@ -245,6 +245,7 @@ def test_a_model_of_many_languages_must_be_told_the_source(tmp_path):
         open_model(tmp_path).direction("de")
     with pytest.raises(tolka.TolkaError, match="does not translate from 'fi'"):
         open_model(tmp_path).direction("de", "fi")
+    assert [open_model(tmp_path).direction("de", name).source for name in ("sr-Latn", "yue")] == ["sr", "zh-Hans"]
 
 
 def test_a_family_stands_for_its_members(tmp_path):

@@ -2,14 +2,13 @@
 
 # ruff: noqa: RUF012 - pydantic copies defaults
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pydantic import field_serializer
 
 from tolka.errors import TolkaError
 from tolka.settings import Count, Design, Positive, Settings
-from tolka.text.languages import closest, language_code, language_tag
+from tolka.text.languages import closest, language_code, language_tag, macrolanguage
 
 FORMAT = 2
 ANY = "mul"  # among a model's sources: every language that is not listed
@@ -114,9 +113,13 @@ class Description(Settings):
         )
 
 
-def _closest_source(wanted: str, names: Iterable[str]) -> str | None:
-    """A source in another script than the model's is still worth a try."""
-    return closest(wanted, names) or closest(language_code(wanted) or wanted, names)
+def _closest_source(wanted: str, names: list[str]) -> str | None:
+    """Reading is easier than writing, so the language in another script will do, and so will its group."""
+    return (
+        closest(wanted, names)
+        or closest(language_code(wanted) or wanted, names)
+        or closest(macrolanguage(wanted) or wanted, names)
+    )
 
 
 def _known(language: str, option: str) -> str:

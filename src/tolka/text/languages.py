@@ -66,14 +66,19 @@ def _distance(wanted_name: str, offered_name: str) -> tuple[int, ...] | None:
 
 def _kinship(wanted: Language, offered: Language) -> int | None:
     """Quechua may be given as Ayacucho Quechua. The reverse is no answer: Cantonese is never given as Chinese."""
-    from langcodes.data_dicts import MACROLANGUAGES
-
     if _short_code(wanted) == _short_code(offered):
         return 0
     ours, theirs = (each.prefer_macrolanguage().language or "" for each in (wanted, offered))
     if WRITTEN_AS.get(ours, ours) == WRITTEN_AS.get(theirs, theirs):
         return 1
-    return 2 if MACROLANGUAGES.get(theirs) == ours and len(theirs) > 2 else None
+    return 2 if macrolanguage(theirs) == ours and len(theirs) > 2 else None
+
+
+def macrolanguage(name: str) -> str | None:
+    """The group that a language is often taken for: Chinese for Cantonese, Norwegian for Nynorsk."""
+    from langcodes.data_dicts import MACROLANGUAGES
+
+    return MACROLANGUAGES.get(language_code(name))
 
 
 def _short_code(language: Language) -> str:

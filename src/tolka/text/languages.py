@@ -78,7 +78,7 @@ def macrolanguage(name: str) -> str | None:
     """The group that a language is often taken for: Chinese for Cantonese, Norwegian for Nynorsk."""
     from langcodes.data_dicts import MACROLANGUAGES
 
-    return MACROLANGUAGES.get(language_code(name))
+    return MACROLANGUAGES.get(language_code(name) or "")
 
 
 def _short_code(language: Language) -> str:

@@ -50,7 +50,7 @@ def _renumber(model: dict[str, Any], pieces: list[str], likely: Set[str]) -> Non
 
 
 def _converted(sentencepiece: bytes) -> str:
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     stored = ModelProto.FromString(sentencepiece)
     scores = {piece.piece: piece.score for piece in stored.pieces}

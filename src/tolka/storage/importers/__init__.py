@@ -11,6 +11,7 @@ from tolka.storage.importers.checkpoint import CONFIG, Checkpoint, read_json
 from tolka.storage.loaded import LoadedModel
 from tolka.storage.weights import StoredWeights
 
+LENGTH_RATIO = 2.5  # more than our own models get, since no corpus is there to measure it on
 IMPORTERS = {
     "marian": bart.marian,
     "m2m_100": bart.m2m100,
@@ -38,6 +39,8 @@ def load(folder: Path, name: str) -> LoadedModel:
     imported = IMPORTERS[kind](checkpoint)
     origin = Origin(name=name, model_type=kind, licence=checkpoint.licence() or imported.licence)
     with reading(folder / CONFIG):
-        description = Description(design=imported.design, origin=origin, **{"length_ratio": 2.5} | imported.described)
+        description = Description(
+            design=imported.design, origin=origin, length_ratio=LENGTH_RATIO, **imported.described
+        )
     stacks = checkpoint.stacks(imported.modules) | {name: [stored] for name, stored in imported.weights.items()}
     return LoadedModel(description, imported.vocabulary, functools.partial(StoredWeights, stacks), checkpoint.files)

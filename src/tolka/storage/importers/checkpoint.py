@@ -84,7 +84,7 @@ class Checkpoint:
                 for ours, theirs in sizes.items()
                 if ours not in settings or self.config.get(theirs) is not None
             }
-            return TransformerDesign(**settings | stated | {"activation": ACTIVATIONS[activation]})
+            return TransformerDesign.model_validate(settings | stated | {"activation": ACTIVATIONS[activation]})
 
     def first(self, *names: str) -> Stored:
         """Files keep just one of the names of a tied weight."""

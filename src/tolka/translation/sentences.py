@@ -12,6 +12,7 @@ from tolka.translation.safeguards.layout import Segment, halves, trimmed
 from tolka.translation.safeguards.masking import Masked, Sentence
 from tolka.translation.safeguards.parts import Part, shadow
 from tolka.translation.safeguards.restoring import restored
+from tolka.translation.safeguards.tagging import find_glosses
 from tolka.translation.scheduling import Work, together
 
 LONGEST_PIECE = 32  # tokens; in a run-on sentence, models lose their place beyond about this
@@ -47,6 +48,8 @@ def _translate_whole(masked: Masked, may_cut: bool) -> Work[Outcome]:
             if sum(draft.faults for draft in apart.drafts) < kept.best.faults - 0.5:
                 return apart
         kept = yield from attempts.improved(kept)
+    if sentence.segment.parts:
+        yield from find_glosses(kept.best)
     options, most = [restored(kept.best)], sentence.context.settings.n_best
     if most > 1:
         others = (Draft(kept.best.masked, each) for each in kept.hypotheses if each is not kept.best.hypothesis)

@@ -122,7 +122,7 @@ class Translator:
     def translate_file(
         self, path: str | PathLike[str], output: str | PathLike[str], to: str | None = None, **options: Any
     ) -> Any:
-        """Translate a file of any format that `tolka translate` reads. The options are those of `translations`."""
+        """Translate a file or a folder as `tolka translate` does, with that command's options."""
         from tolka.projects import translate_file
 
         return translate_file(self, path, output, to=to, **options)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,7 @@ class Draft:
     missing_terms: Sequence[Part] = ()
     names: Sequence[tuple[str, Span]] = ()  # those that were garbled, each with its place in the message
     quantities = _NO_DIFFERENCES
+    glosses: Mapping[Span, str] | None = None  # what some tagged phrases give when translated alone
 
     def __init__(self, masked: Masked, hypothesis: Hypothesis) -> None:
         self.masked, self.hypothesis = masked, hypothesis

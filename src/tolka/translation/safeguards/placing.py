@@ -48,6 +48,10 @@ def cut_for(draft: Draft, origin: Span) -> int:
     return min(offsets[max(cuts, key=gains.__getitem__)], last)
 
 
+def outside(position: int, taken: list[Span]) -> int:
+    return next((end for start, end in taken if start < position < end), position)
+
+
 def insertion(draft: Draft, cut: int, written: str, origin: Span, is_word: bool) -> Edit:
     """With the spaces that keep it apart from its new neighbours."""
     text, source = draft.text, draft.masked.sentence.message.text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import regex
 
 from tolka.text.scripts import UNSPACED
-from tolka.translation import flags, markup
+from tolka.translation import flags
 from tolka.translation.edits import Edit, edited
 from tolka.translation.message import Syntax
 from tolka.translation.result import Span, Translation
@@ -14,7 +14,8 @@ from tolka.translation.safeguards.accelerators import accelerator_edit
 from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.mending import Mends, mends
 from tolka.translation.safeguards.parts import Kind, Part
-from tolka.translation.safeguards.placing import RUNS_ON, cut_for, insertion, with_tokens
+from tolka.translation.safeguards.placing import RUNS_ON, cut_for, insertion, outside, with_tokens
+from tolka.translation.safeguards.tagging import markup_edits
 
 _SPACED_LETTER = regex.compile(rf"(?!{UNSPACED})[\p{{L}}\p{{N}}]")
 _STRAY_SPACE = regex.compile(r" [.,](?!\S)")
@@ -68,11 +69,11 @@ def _edits(draft: Draft, mended: Mends) -> Iterator[Edit]:
     parts = masked.sentence.segment.parts
     replaced = [*(_in_place_of_stand_in(draft, part) for part in draft.places), *mended.edits]
     taken = [edit.span for edit in replaced]
-    placed = list(_markup(draft, taken))
+    placed = list(markup_edits(draft, taken))
     yield from (edit for edit, is_closing in placed if is_closing)
     position = 0
     for part in masked.left_out:
-        cut = _outside(cut_for(draft, part.span), taken)
+        cut = outside(cut_for(draft, part.span), taken)
         if part.is_positional:  # these keep their order
             cut = position = max(cut, position)
         yield insertion(draft, cut, part.text, part.span, is_word=part.kind is Kind.COPY)
@@ -110,10 +111,6 @@ def _in_place_of_stand_in(draft: Draft, part: Part) -> Edit:
     return with_tokens((start, end), written, part.span, message.text)
 
 
-def _outside(position: int, taken: list[Span]) -> int:
-    return next((end for start, end in taken if start < position < end), position)
-
-
 def _quotes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:
     """A quotation of several sentences keeps the source's marks, since the model sees only one of its ends."""
     quotes = [part for part in draft.masked.sentence.segment.parts if part.kind is Kind.QUOTE]
@@ -128,59 +125,10 @@ def _quotes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:
         if written and quote.text not in "()":
             yield Edit(written.pop(0 if quote.is_opening == (len(quotes) == 1) else -1), quote.text)
         elif quote.text not in "()" or quote.text not in draft.text:
-            cut = _outside(cut_for(draft, quote.span), taken)
+            cut = outside(cut_for(draft, quote.span), taken)
             cut += quote.is_opening and draft.text.startswith(" ", cut)
             yield Edit((cut, cut), quote.text)
     yield from (Edit(span, "") for span in written)
-
-
-def _markup(draft: Draft, taken: list[Span]) -> Iterator[tuple[Edit, bool]]:
-    """The edits for tags and line ends, and whether each only closes something."""
-    sentence = draft.masked.sentence
-    start, end, parts = sentence.segment
-    marks = [part for part in parts if part.kind in (Kind.TAG, Kind.WRAP)]
-    if not marks:
-        return
-    letters = list(sentence.message.text[start:end])
-    for part in marks:
-        letters[part.start - start : part.end - start] = " " * (part.end - part.start)
-    source = "".join(letters)
-    tokens = [
-        token._replace(source=(token.source[0] - start, token.source[1] - start)) if token.source else token
-        for token in draft.tokens
-    ]
-    opened = -1
-    for span, mark, is_closing in markup.place_markup(
-        _nested(marks, source, start), source, Translation(draft.text, 0, tokens)
-    ):
-        tag = mark.payload.partner if is_closing else mark.payload
-        assert tag
-        if span[0] == span[1]:
-            span = (_outside(span[0], taken),) * 2
-        yield Edit(span, tag.text), is_closing and span[0] > opened
-        opened = opened if is_closing else span[0]
-
-
-def _nested(marks: list[Part], source: str, offset: int) -> list[markup.Markup[Part]]:
-    levels: list[list[markup.Markup[Part]]] = [[]]
-    inside = set(marks)
-    for part in marks:
-        position = part.start - offset
-        if part.partner not in inside:
-            is_wrap = part.kind is Kind.WRAP and "\n" in part.text
-            kind = markup.Kind.WRAP if is_wrap else markup.Kind.BREAK if part.kind is Kind.WRAP else markup.Kind.MARK
-            if part.kind is Kind.WRAP:  # by its share of the words, which an indent would skew
-                position = len(source) * len("".join(source[:position].split())) // max(len("".join(source.split())), 1)
-            levels[-1].append(markup.Markup(kind, (position, position), part))
-        elif part.is_opening:
-            levels.append([])
-        else:
-            assert part.partner
-            first, children = part.partner.end - offset, levels.pop()
-            words = source[first:position]
-            span = first + len(words) - len(words.lstrip()), first + len(words.rstrip())
-            levels[-1].append(markup.Markup(markup.Kind.PAIR, (min(span), span[1]), part.partner, children))
-    return levels[0]
 
 
 def _escapes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:

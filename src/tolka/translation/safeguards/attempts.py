@@ -9,6 +9,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from tolka.search.beam import Hypothesis
+from tolka.translation.memory.steering import steered
 from tolka.translation.safeguards import mending
 from tolka.translation.safeguards.casing import looks_like_title
 from tolka.translation.safeguards.doubts import is_astray, is_surely_prose
@@ -28,7 +29,8 @@ class Attempt(NamedTuple):
 
 
 def attempt(masked: Masked) -> Work[Attempt]:
-    (hypotheses,) = yield [masked.request()]
+    request = yield from steered(masked)
+    (hypotheses,) = yield [request]
     masked.sentence.context.checkpoint()
     best = Draft(masked, hypotheses[0])
     for hypothesis in hypotheses[1:] if best.faults and not _is_lone_word_kept(best) else ():
@@ -54,7 +56,7 @@ def improved(first: Attempt) -> Work[Attempt]:
         kept = yield from _retried(kept, is_wider=True)
     if not kept.best.masked.sentence.prefix:
         kept = yield from _rephrased(kept)
-    kept = yield from _with_quantities(kept)
+    kept = yield from _with_stand_ins(kept)
     if kept.best.missing_terms:
         kept = yield from _with_terms(kept)
     return (yield from _with_parts(kept))
@@ -100,20 +102,21 @@ def _is_off_track(draft: Draft) -> bool:
     return draft.is_copy or draft.repeats or is_astray(draft.coverage, draft.hypothesis)
 
 
-def _with_quantities(kept: Attempt) -> Work[Attempt]:
-    """A quantity that was dropped gets a stand-in, which is easier to copy."""
+def _with_stand_ins(kept: Attempt) -> Work[Attempt]:
+    """A quantity or a name that was dropped gets a stand-in, which is easier to copy."""
     draft = kept.best
-    if not draft.quantities.lost:
-        return kept
     replaced = {quantity for quantity, _ in mending.replacements(draft)}
-    sentence, parts = draft.masked.sentence, list(draft.masked.sentence.segment.parts)
-    for quantity in draft.quantities.lost:
-        start, end = draft.masked.origin(quantity.span)
-        if quantity not in replaced and not any(part.start < end and start < part.end for part in parts):
-            parts.append(Part(start, end, Kind.COPY, mending.written(draft, quantity), is_count=True))
-    if len(parts) == len(sentence.segment.parts):
+    wanted = [Part(*origin, Kind.COPY, name) for name, origin, place in draft.names if not place]
+    wanted += [
+        Part(*draft.masked.origin(quantity.span), Kind.COPY, mending.written(draft, quantity), is_count=True)
+        for quantity in draft.quantities.lost
+        if quantity not in replaced
+    ]
+    sentence, parts = draft.masked.sentence, draft.masked.sentence.segment.parts
+    wanted = [new for new in wanted if not any(part.start < new.end and new.start < part.end for part in parts)]
+    if not wanted:
         return kept
-    segment = sentence.segment._replace(parts=sorted(parts, key=lambda part: part.start))
+    segment = sentence.segment._replace(parts=sorted([*parts, *wanted], key=lambda part: part.start))
     other = yield from _again(kept, sentence._replace(segment=segment))
     is_garbled = bool(draft.quantities.invented)  # then even leaving the number out for a while is better
     return other if other.best.faults < draft.faults and (is_garbled or not other.best.lost) else kept

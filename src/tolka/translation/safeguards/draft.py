@@ -16,7 +16,7 @@ from tolka.translation.result import Span, Token
 from tolka.translation.safeguards import doubts, stand_ins
 from tolka.translation.safeguards.locales import number_words
 from tolka.translation.safeguards.masking import Masked
-from tolka.translation.safeguards.names import is_garbled, missing_names
+from tolka.translation.safeguards.names import NOUNS_HAVE_CAPITALS, Garbled, garbled, missing_names
 from tolka.translation.safeguards.numbering import may_be_numbered
 from tolka.translation.safeguards.parts import Kind, Part
 from tolka.translation.safeguards.quantities import Differences, differences
@@ -35,7 +35,7 @@ class Draft:
     is_copy = omits = repeats = runs_away = is_out_of_order = splits_word = False
     lost: Sequence[Part] = ()  # copies whose stand-in did not come out once
     missing_terms: Sequence[Part] = ()
-    names: Sequence[tuple[str, Span]] = ()  # those that were garbled, each with its place in the message
+    names: Sequence[Garbled] = ()
     quantities = _NO_DIFFERENCES
     glosses: Mapping[Span, str] | None = None  # what some tagged phrases give when translated alone
 
@@ -55,6 +55,7 @@ class Draft:
         self.faults = (
             10 * (self.runs_away + self.splits_word + (not self.text))
             + 6 * self.is_copy
+            + 4 * (self.omits and doubts.is_astray(self.coverage, hypothesis))  # worse than a copy, which shows itself
             + self.omits * (4 + min(self.coverage.shortfall / 4, 2))
             + 3 * (len(self.lost) + self.repeats + self.is_out_of_order)
             + 2 * (self.quantities.size + len(self.missing_terms))
@@ -101,7 +102,8 @@ class Draft:
     def _begin_as_source(self, pieces: list[str]) -> None:
         sentence = self.masked.sentence
         first = _FIRST_WORD.match("".join(pieces)) if self.masked.words[:1].islower() and not sentence.prefix else None
-        if first and sentence.context.repertoire.writes_in_lower_case(first[0]):
+        has_capitals = sentence.context.target_language in NOUNS_HAVE_CAPITALS
+        if first and sentence.context.repertoire.writes_in_lower_case(first[0], has_capitals):
             index = next(index for index, piece in enumerate(pieces) if piece)
             pieces[index] = pieces[index][0].lower() + pieces[index][1:]
 
@@ -193,7 +195,8 @@ class Draft:
         )
         if not masked.is_in_capitals and (names := missing_names(masked.words, self.text, context)):
             origins = ((name, masked.origin(name.span())) for name in names)
-            self.names = [(name[0], at) for name, at in origins if is_garbled(name, self.tokens_for(at), self.text)]
+            found = (garbled(name, at, self.tokens_for(at), self.text, context) for name, at in origins)
+            self.names = list(filter(None, found))
         if not self.lost and (_DIGIT.search(masked.words) or _DIGIT.search(self.text)):
             self._compare_quantities()
 

@@ -18,6 +18,7 @@ _WORD = regex.compile(r"\p{L}\P{L}*+\p{L}|\p{Lo}")  # a lone letter is a label
 _CELL = regex.compile(r"[^\n]+")
 _DOUBLE_QUOTE = regex.compile(r'["“”„«»「」]')
 _BRACKETED = regex.compile(r"(?<=^|[\p{Sentence_Terminal}] )\([^()]*+\)")
+_SINGLE_QUOTED = regex.compile(r"(?<!\S)['‘]\p{Lu}(?:[^'‘’]++|(?<=\w)['’](?=\w))*+(?<=[.,!?…])['’](?!\w)")
 _ENDS_SPEECH = regex.compile(r"(?r)[\p{Sentence_Terminal},…]\s?")
 _BEGINS_SPEECH = regex.compile(r"(?r)(?:^|[\p{Sentence_Terminal},:\n])\s{0,4}")
 # A bullet or a label before a sentence, and a value after it: "- ", "%s: ", ": %s".
@@ -108,7 +109,9 @@ def _enclosures(line: str) -> list[Span]:
         if (opening >= 0 and _BEGINS_SPEECH.match(line, 0, opening))
         or _ENDS_SPEECH.match(line, max(opening, 0), closing)
     ]
-    return found + [(each.start(), each.end() - 1) for each in _BRACKETED.finditer(line)]
+    return found + [
+        (each.start(), each.end() - 1) for pattern in (_BRACKETED, _SINGLE_QUOTED) for each in pattern.finditer(line)
+    ]
 
 
 def cut_at(segment: Segment, positions: list[int]) -> Iterator[Segment]:

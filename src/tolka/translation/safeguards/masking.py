@@ -211,9 +211,6 @@ class Masked:
         if sentence.prefix or approach.beginning:
             forced = self.target_tokens(sentence.prefix or approach.beginning)
             job = job._replace(prefix=forced, limit=max(limit, len(forced) + SPARE_STEPS))
-        if sentence.guide:
-            guide = *self.target_tokens(sentence.guide.target), context.vocabulary.target.end
-            job = job._replace(guide=guide, guide_similarity=sentence.guide.similarity)
         return Request(job, context.wider_settings if demands or approach.is_wider else context.settings)
 
     def _phrase(self, term: Part) -> Phrase:

@@ -34,8 +34,8 @@ def mends(draft: Draft) -> Mends:
     found = Mends(draft)
     if draft.quantities.size:
         _mend_quantities(draft, found)
-    for name, origin in draft.names:
-        found.replace(draft.words_for(origin), name, origin, flags.NAME)
+    for name, origin, place in draft.names:
+        found.replace(place, name, origin, flags.NAME)
     for term in draft.missing_terms:
         span = place_of(draft, term)
         found.replace(span, spelling_of(draft, term, span), term.span, flags.TERM)

@@ -16,7 +16,7 @@ from tolka.translation.safeguards.syntax import marked_up_parts
 # Most sentences have none of these, and so no parts. The standard library's engine is the quicker at saying so.
 _MAY_HOLD_PARTS = re.compile(r"[^a-zA-Z0-9 ,.?!;()'\"-]|[.(][a-z)]|[ (]-|^-|[a-z][A-Z]|  |''|\.[A-Z]{3}")
 _RUNS_ON = regex.compile(r"(?<=[^\s\p{Sentence_Terminal}…:]) ?(?:\r?\n|\\n) *+(?=\p{Ll})(?!\S{1,3} - )")
-_NEIGHBOURS = regex.compile(r"\ufffc++(?:[ ,;:=/|+*-]{1,3}+\ufffc++)++")
+_NEIGHBOURS = regex.compile(r"(?<!\ufffc)\ufffc++(?:[ ,;:=/|+*-]{1,3}+\ufffc++)++")
 _ONLY_CODE = regex.compile(r"[^\p{L}\n]*+")
 
 

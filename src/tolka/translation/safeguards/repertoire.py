@@ -69,12 +69,18 @@ class Repertoire:
         pieces = list(map(self._piece, tokens))
         return pieces if all(pieces[:-1]) and tokens[-1:] == [self._target.end] else self._target.texts(tokens)
 
+    def is_rare(self, word: str) -> bool:
+        return self.size(word) > 1 and self.size(word.lower()) > 1
+
     def writes(self, text: str) -> bool:
         return self._target.decode(self._target.encode(text)) == text
 
-    def writes_in_lower_case(self, word: str) -> bool:
-        """Whether the word is an ordinary one, unlike a name or a noun of German."""
-        return len(self._target.encode(word.lower())) <= len(self._target.encode(word)) and word != "I"
+    def writes_in_lower_case(self, word: str, is_noun_capitalised: bool) -> bool:
+        """Whether the word is an ordinary one, unlike a name or a noun of German. A commoner token has a lower id."""
+        lower, given = self._target.encode(word.lower()), self._target.encode(word)
+        if len(lower) != len(given):
+            return len(lower) < len(given)
+        return word != "I" and (not is_noun_capitalised or (len(word) <= 5 and lower < given))
 
     def reads(self, text: str) -> bool:
         """Whether the model can take `text` just as it is."""

@@ -18,6 +18,7 @@ from tolka.translation.safeguards.placing import RUNS_ON, cut_for, insertion, ou
 from tolka.translation.safeguards.tagging import markup_edits
 
 _SPACED_LETTER = regex.compile(rf"(?!{UNSPACED})[\p{{L}}\p{{N}}]")
+_LONE_MARKS = {True: r"[()]", False: r"(?<!\w)['‘’‚]|['‘’](?!\w)"}  # a bracket, or else a single quotation mark
 _STRAY_SPACE = regex.compile(r" [.,](?!\S)")
 _QUOTE = regex.compile(r'(?:« ?|["“”„]| ?»)')
 _SPECIALS = [
@@ -122,9 +123,10 @@ def _quotes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:
             return
         written = []
     for quote in quotes:
-        if written and quote.text not in "()":
+        is_double = bool(_QUOTE.match(quote.text))
+        if written and is_double:
             yield Edit(written.pop(0 if quote.is_opening == (len(quotes) == 1) else -1), quote.text)
-        elif quote.text not in "()" or quote.text not in draft.text:
+        elif is_double or not regex.search(_LONE_MARKS[quote.text in "()"], draft.text):
             cut = outside(cut_for(draft, quote.span), taken)
             cut += quote.is_opening and draft.text.startswith(" ", cut)
             yield Edit((cut, cut), quote.text)

@@ -63,6 +63,7 @@ def test_labels_show_what_the_pieces_stood_for():
         ("🎵", []),
         (".", [5]),
     ]
+    assert labels([" at", " X1", "."], "at example.org.") == [("at", [0]), ("example.org", [1]), (".", [2])]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,9 @@ def test_edits_and_choices_last_and_only_changed_sentences_are_translated(page, 
     music, dogs, coffee = translator.translate([MUSIC, DOGS, COFFEE])
     shows(page, [music, dogs, music])
     page.locator(".sentence textarea").first.fill("I adore <b>music</b>.")
-    page.locator(".sentence textarea").nth(1).focus()
+    expect(page.locator(".picked .alternatives button").first).to_be_visible()  # these go at the next click
+    page.mouse.click(*centre(page.locator(".sentence").nth(1).locator(".word").first))
+    expect(page.locator(".picked .offered button").first).to_be_visible()
     page.locator(".picked .alternatives button").first.click()
     chosen = page.locator(".sentence textarea").nth(1).input_value()
     assert chosen != dogs and chosen in [

@@ -10,7 +10,9 @@ from tolka.text.cutters import WORD
 from tolka.text.scripts import UNSPACED
 
 _GRAPHEME = regex.compile(r" ?\X")
-_ATOM = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{N}}]\p{{M}}*)+|(?!\s)\X")
+_LETTERS = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{N}}]\p{{M}}*)++"
+# A link is one, or a sentence's full stop could be matched with a dot inside it.
+_ATOM = regex.compile(rf"{_LETTERS}(?:[!-/:-@\\_~]++{_LETTERS})*+|(?!\s)\X")
 
 
 class Label(NamedTuple):

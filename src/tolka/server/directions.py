@@ -75,9 +75,10 @@ class Directions:
         for code in targets:
             if start := closest(source, self._sources[code]):
                 return self.pairs[LanguagePair(start, code)]
-        for code in targets if language_code(source) else []:  # a model of many languages does not list them all
+        is_language = language_code(source) not in (None, language_code(target))
+        for code in targets if is_language else []:  # a model of many languages does not list them all
             for served in (self.pairs[LanguagePair(start, code)] for start in self._sources[code]):
-                if served.pair.source != source and served.translator.model.reads(source):
+                if served.translator.model.reads(source):
                     return served._replace(pair=LanguagePair(_code(source), code), source=source)
         raise TolkaError(f"No model here translates from {source} to {target}. /languages lists the pairs.")
 

@@ -39,7 +39,17 @@ export class Sentence {
 
   #listen() {
     const { field, row, page } = this;
-    row.addEventListener("focusin", () => page.picked(this));
+    // Picking closes another sentence's tools, which would move this one from under a button that is still down.
+    let isPressed = false;
+    row.addEventListener("focusin", () => isPressed || page.picked(this));
+    row.onmousedown = () => {
+      isPressed = true;
+      const release = () => {
+        isPressed = false;
+        page.picked(this);
+      };
+      addEventListener("mouseup", release, { once: true });
+    };
     field.oninput = () => {
       this.#change({ text: field.value, how: "Edited" }, this.#typing);
       this.#typing = true;

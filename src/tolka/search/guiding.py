@@ -19,7 +19,7 @@ from tolka.search.model import Prediction
 BONUSES = np.array([1.0, 2.0, 2.5, 3.0])  # nats
 REFUNDS = np.array([0.5, 0.8, 1.0, 1.0])  # shares of the cost
 DISTRUST = 5.0  # nats that the new source takes from a token, at which its reward has fallen to 1/e
-SIMILARITIES, STRENGTHS = (0.5, 0.8), (0.5, 1.0)  # of the rewards; linear in between
+SIMILARITIES, STRENGTHS = (0.5, 0.7), (0.5, 1.0)  # of the rewards; linear in between
 CONTINUATIONS = 6  # of the guide, that are weighed for each hypothesis beside the model's own best tokens
 MORE_OFFERS = 8  # of those, since any may be a word of the guide
 

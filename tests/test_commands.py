@@ -82,7 +82,7 @@ def test_jsonl_scores_and_rescoring_agree(cli, demo_model, tmp_path):
         )
     )
     (tmp_path / "pairs.tsv").write_text("Ura nahi dut.\tI want water.\n\n")
-    forced = float(cli("score", demo_model, tmp_path / "pairs.tsv")[1])
+    forced = float(cli("score", demo_model, tmp_path / "pairs.tsv")[1].removesuffix("\nnan\n"))
     assert forced == pytest.approx(5 * record["score"], abs=0.02)
     best = cli("rescore", demo_model, source, tmp_path / "list", "--weight", 0.9)[1].splitlines()[0].split(" ||| ")
     assert best[1] == "I want water." and float(best[3]) == pytest.approx(0.9 * forced, abs=1e-3) and best[4] == "more"

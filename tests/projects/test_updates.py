@@ -159,3 +159,16 @@ def test_an_edit_made_during_the_run_is_not_lost(translator):
     with pytest.raises(TolkaError, match="changed while"):
         translator.translate_file("in.json", "out.json", progress=lambda *_: write({"out.json": '{"a": "Late."}'}))
     assert "Late." in read("out.json")
+
+
+def test_translations_in_the_source_file_are_followed_and_can_be_corrected(translator):
+    write({"in.po": f'msgid "{WATER}"\nmsgstr "First."\n\nmsgid "{COFFEE}"\nmsgstr "Second."\n'})
+    translator.translate_file("in.po", "out.po", review="review.tsv")
+    before = everything()
+    translator.translate_file("in.po", "out.po", review="review.tsv")
+    assert everything() == before
+    correct("review.tsv", 0, "Corrected.")
+    translator.translate_file("in.po", "out.po", memory="review.tsv")
+    edit("in.po", "Second.", "Revised.")
+    translator.translate_file("in.po", "out.po")
+    assert "Corrected." in read("out.po") and "Revised." in read("out.po")

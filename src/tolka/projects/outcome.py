@@ -1,17 +1,33 @@
 """What a job did, and the line that closes it."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tolka.projects.plan import Task
+from tolka.projects.review import Row
 from tolka.translation.flags import Tally
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Report:
+    """What one file adds to the outcome and to the review."""
+
+    is_written: bool = False
+    tally: Tally = field(default_factory=Tally)
+    untranslated: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    messages: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
 class Outcome:
     tally: Tally = field(default_factory=Tally)  # of the sentences in the outputs that no person has checked
     untranslated: list[str] = field(default_factory=list)  # each part of a document, as "file: place: what"
-    messages: Counter[str] = field(default_factory=Counter)  # of updates: how many were new, kept or changed
+    messages: Counter[str] = field(default_factory=Counter)  # of updates: how many were translated, kept or changed
     written: list[Path] = field(default_factory=list)
     unchanged: list[Path] = field(default_factory=list)  # outputs that were up to date, or are now a person's
     skipped: list[Path] = field(default_factory=list)  # files of a folder that are of no kind to translate
@@ -21,10 +37,18 @@ class Outcome:
     def has_doubts(self) -> bool:
         return bool(self.tally.flagged or self.untranslated)
 
-    def count(self, tally: Tally) -> None:
-        self.tally.sentences += tally.sentences
-        self.tally.flagged += tally.flagged
-        self.tally.counts += tally.counts
+    def add(self, task: Task, report: Report) -> None:
+        self.tally.sentences += report.tally.sentences
+        self.tally.flagged += report.tally.flagged
+        self.tally.counts += report.tally.counts
+        self.messages += report.messages
+        self.untranslated += [f"{task.name}: {part}" for part in report.untranslated]
+        if task.output:
+            (self.written if report.is_written else self.unchanged).append(task.output)
+
+    def fail(self, reason: str) -> None:
+        log.warning(reason)
+        self.failures.append(reason)
 
     def summary(self) -> str:
         parts = [f"{self.tally.summary()}, {_counted(len(self.untranslated), 'part')} left untranslated"]

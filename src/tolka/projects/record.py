@@ -75,7 +75,7 @@ class RecordedFile:
         """None leaves the content as it is. True if the output has changed."""
         if self._digest_now() != self.digest:
             raise TolkaError(f"{self.path} was changed while it was being translated. Run the command again.")
-        record.output = self.digest or "" if content is None else digest(content)
+        record.output = (self.digest or "") if content is None else digest(content)
         is_new = content is not None and record.output != self.digest
         if is_new or record != self.record:
             self._place.parent.mkdir(parents=True, exist_ok=True)
@@ -86,6 +86,15 @@ class RecordedFile:
                     temporary.write_bytes(content)
             self._waiting.replace(self._place)
         return is_new
+
+
+class Edited(TolkaError):
+    """A person's work is in the way. If its source is as it was, nothing is out of date."""
+
+    def __init__(self, file: RecordedFile, is_up_to_date: bool = False) -> None:
+        state = "has been edited since tolka wrote it" if file.record else "exists, and tolka has no record of it"
+        super().__init__(f"{file.path} {state}. Give another name, or --overwrite to replace it.")
+        self.is_up_to_date = is_up_to_date
 
 
 def _parsed(path: Path) -> Record | None:

@@ -1,16 +1,17 @@
 """A translator with all that stays the same while one language's files go through it."""
 
+import hashlib
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tolka.errors import TolkaError
 from tolka.projects.corrections import Corrections
 from tolka.projects.options import LANGUAGE, Options, named_for, paths_in
-from tolka.projects.record import digest
+from tolka.projects.outcome import Report
 from tolka.projects.review import Row, rows_of
 from tolka.translation.message import Message
 from tolka.translation.result import Translation
@@ -48,19 +49,23 @@ class Session:
                 )
         return [path for path in paths if _holds(path, self.source, self._to)]
 
+    @cached_property
     def recipe(self) -> str:
         """Differs whenever the same source might get another translation."""
+        from importlib.metadata import version
 
         def described(given: object) -> object:
             if isinstance(given, list):
                 return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in given]
-            return given if given is None or isinstance(given, Mapping) else uuid.uuid4()
+            return (
+                hashlib.sha256(repr(given).encode()).hexdigest() if isinstance(given, Mapping | None) else uuid.uuid4()
+            )
 
         models = [described(list(model.files) or model) for model in self.translator.models]
         options, precision = self.options, self.translator.loading.precision
         settings = self.source, self.target, precision, options.encoding, options.reflow, dict(options.search)
         given = _given(self._memories, options.memory), _given(self._glossaries, options.glossary)
-        return digest(repr([version("tolka"), models, settings, *map(described, given)]).encode())
+        return repr([version("tolka"), models, settings, *map(described, given)])
 
     def translate(self, texts: Sequence[str | Message], tokens: bool, **more: Any) -> list[Translation]:
         options = self.options
@@ -74,6 +79,11 @@ class Session:
         source = text if isinstance(text, str) else text.text
         rows = rows_of(place, source, translation, is_whole=isinstance(text, Message))
         return [row._replace(file=file) for row in rows] if re.search(r"\w", source) else []
+
+    def note(self, report: Report, file: str, place: str, text: str | Message, translation: Translation) -> None:
+        report.tally.add(translation)
+        if self.review:
+            report.rows += self.rows(file, place, text, translation)
 
     def corrected(self, file: str, place: str, text: str | Message, translation: Translation) -> Translation:
         """The translation again, if a review says something else at this place than the memory says in general."""

@@ -1,14 +1,15 @@
 """Updating a file of keyed messages: telling people's translations from tolka's, and what each one now needs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from tolka.documents import Document, Segment
+from tolka.documents.interface import Content
 from tolka.documents.keyed.catalogue import Catalogue, Choice, Entry, Standing, Wording
 from tolka.documents.passage import OBJECT_CHARACTER
+from tolka.projects.outcome import Report
 from tolka.projects.record import MessageRecord
 from tolka.projects.review import REMOVED, SOURCE_CHANGED, Origin, Row
 from tolka.projects.session import Session
-from tolka.translation.flags import Tally
 from tolka.translation.memory import Memory
 from tolka.translation.memory.variables import normalised
 from tolka.translation.result import Translation
@@ -25,7 +26,8 @@ class Update:
         self._displaced: dict[str, MessageRecord] = {}  # people's, whose source has changed or gone; by that source
         self._moved: dict[str, MessageRecord] = {}  # by the key that now has that source
 
-    def select(self, catalogue: Catalogue) -> None:
+    def select(self, catalogue: Content) -> None:
+        assert isinstance(catalogue, Catalogue)
         self._catalogue = catalogue
         for entry in catalogue.entries:
             if entry.held:
@@ -58,18 +60,19 @@ class Update:
 
     def _choose(self, entry: Entry, record: MessageRecord) -> None:
         is_stale = entry.held is not None and entry.held.standing is Standing.STALE
-        has_given = entry.given is not None and entry.given.standing is not Standing.STALE
-        is_tolkas = record.origin != "person"
+        given = entry.given if entry.given and entry.given.standing is not Standing.STALE else None
         if normalised(record.source) != normalised(entry.source) or is_stale:
-            entry.choice = Choice.GIVEN if has_given else Choice.NEW
+            entry.choice = Choice.GIVEN if given else Choice.NEW
             entry.remarks += [SOURCE_CHANGED] if entry.is_new else []
             if record.origin not in _MACHINE or record.earlier:
                 self._displaced[record.source] = record
-        elif has_given and (is_tolkas or record.is_given):
-            entry.choice = Choice.GIVEN
-        elif self._is_corrected(entry, record) or (record.origin in _MACHINE and self._session.options.overwrite):
+        elif self._is_corrected(entry, record):
             entry.choice = Choice.NEW
-        elif record.origin == "person" and entry.key in self._recorded:
+        elif given and (record.is_given or (record.origin != "person" and given.text not in record.overruled)):
+            entry.choice = Choice.GIVEN
+        elif record.origin in _MACHINE and self._session.options.overwrite:
+            entry.choice = Choice.NEW
+        elif entry.key in self._recorded:
             entry.choice = Choice.HELD  # edited since, though perhaps not yet approved
 
     def _is_corrected(self, entry: Entry, record: MessageRecord) -> bool:
@@ -123,9 +126,9 @@ class Update:
     def changes_nothing(self) -> bool:
         return not self._catalogue.dropped and all(entry.choice is Choice.HELD for entry in self._catalogue.entries)
 
-    def finish(self, document: Document) -> tuple[dict[str, MessageRecord], list[Row], Tally, Counter[str]]:
-        """Once the document has its content: the records, the review's rows, the doubts, and how many of each kind."""
-        records, rows, tally, counts = {}, list[Row](), Tally(), Counter[str]()
+    def finish(self, document: Document, report: Report) -> dict[str, MessageRecord]:
+        """Once the document has its content: fill in the report, in which a message counts as one sentence."""
+        records, rows, tally, counts = {}, report.rows, report.tally, report.messages
         for entry, segments in self._segments(document):
             records[entry.key] = record = self._record(entry, segments)
             doubts = [flag for flag in record.flags if flag != SOURCE_CHANGED]
@@ -141,7 +144,7 @@ class Update:
                 records[key] = record
                 earlier = record.earlier if record.origin in _MACHINE else record.text
                 rows.append(Row(key, record.source, "", "person", None, REMOVED, earlier, self._file))
-        return records, rows, tally, counts
+        return records
 
     def _record(self, entry: Entry, segments: list[Segment]) -> MessageRecord:
         before = self._records.get(entry.key)
@@ -164,8 +167,8 @@ class Update:
         if before:
             is_persons = before.origin not in _MACHINE and before.text != record.text
             record.earlier = before.text if is_persons or (entry.remarks and not before.earlier) else before.earlier
-            is_same_source = before.source == record.source
-            record.overruled = [*before.overruled, before.text] if is_same_source and before.origin == "person" else []
+            if before.source == record.source:
+                record.overruled = [*before.overruled, before.text] if is_persons else before.overruled
         elif entry.given and entry.is_new:
             record.earlier = entry.given.text
         return record

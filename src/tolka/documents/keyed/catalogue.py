@@ -71,7 +71,7 @@ class Entry:
         if self.kept:
             return self.kept.standing is Standing.DRAFT
         matches = [sentence.match for each in self.unit.translations for sentence in each.sentences]
-        is_verbatim = self.is_remembered and not any(match.adapted for match in matches)
+        is_verbatim = self.is_remembered and not any(match and match.adapted for match in matches)
         return not is_verbatim or self.unit.quantity not in (None, *COMMON_COUNTS)
 
 

@@ -38,7 +38,7 @@ def plan_for(models: Sequence[LoadedModel]) -> Plan | None:
     except Unrecordable as error:
         log.warning(f"This network uses {error}, which has no int8 form, so it runs in float32.")
         return None
-    return Plan.copied(content.getbuffer())
+    return Plan.in_memory(content)
 
 
 def _entry(models: Sequence[LoadedModel]) -> Path:

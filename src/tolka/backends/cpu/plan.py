@@ -7,6 +7,7 @@ A plan's file holds its constants, then its listing as JSON, then the listing's 
 """
 
 import enum
+import io
 import json
 import struct
 import time
@@ -123,10 +124,14 @@ class Plan:
         self._programs: dict[str, Program] = {}
 
     @classmethod
-    def copied(cls, content: memoryview) -> Self:
-        space = aligned_bytes(len(content))
-        space[:] = content
-        return cls(space)
+    def in_memory(cls, file: io.BytesIO) -> Self:
+        """Takes over the file's own buffer, and moves the content up to the start of a cache line."""
+        size = file.tell()
+        file.write(bytes(ALIGNMENT))
+        space = file.getbuffer()
+        shift = -np.frombuffer(space, np.uint8).ctypes.data % ALIGNMENT
+        space[shift : shift + size] = space[:size]
+        return cls(np.frombuffer(space, np.uint8, size, shift))
 
     def program(self, name: str) -> Program:
         """Of two threads that link it at once, both get the one that is kept: running code points into it."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 LOSS_ROWS = 256  # whose logits exist at one time
 MASK_OFFSETS = 1 << 16
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -35,7 +35,7 @@ def _floats(tensor: Tensor | None) -> np.ndarray:
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """In float32, oneDNN has up to twice the speed of the default library."""
+    """In float32, oneDNN has up to twice the speed of the default library with AVX-512, and less without."""
     if _ONEDNN and x.dtype is torch.float32 and x.numel() * len(weight) > 1 << 21:
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return F.linear(x, weight, bias)

@@ -162,6 +162,7 @@ def test_a_file_gets_what_the_command_gives(client, cli, demo_model, tmp_path, s
     source, output = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
     source.write_bytes(content.encode())
     assert cli("translate", demo_model, source, "-o", output, "--threads", 1, "--device", "cpu")[0] == 0
+    before = set(tmp_path.iterdir())
     upload = {"file": (f"{tmp_path}/ñ;x{suffix}", content.encode())}
     urls = [client.post("/translate_file", data=PAIR, files=upload).json()["translatedFileUrl"] for _ in range(2)]
     assert urls[0] != urls[1]
@@ -169,7 +170,7 @@ def test_a_file_gets_what_the_command_gives(client, cli, demo_model, tmp_path, s
     download = client.get(urls[0])
     assert download.content == output.read_bytes()
     assert download.headers["Content-Disposition"] == f"attachment; filename*=utf-8''%C3%B1%3Bx.en{suffix}"
-    assert set(tmp_path.iterdir()) == {source, output}
+    assert set(tmp_path.iterdir()) == before
 
 
 @pytest.mark.parametrize(

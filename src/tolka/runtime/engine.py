@@ -19,9 +19,9 @@ from tolka.runtime.devices import has_cuda
 from tolka.runtime.plans import plan_for
 from tolka.runtime.threads import usable_cores
 from tolka.runtime.workers import PlanWorkers, TorchWorkers, Workers
-from tolka.search.beam import Alphabet, Candidate, Chooser, Hypothesis, Job, likeliest, room_for, search
+from tolka.search.beam import Alphabet, Candidate, Chooser, Hypothesis, Job, forced_steps, likeliest, room_for, search
 from tolka.search.constraints import Constrained
-from tolka.search.guiding import guided
+from tolka.search.guiding import Guided
 from tolka.search.model import Decoding
 from tolka.search.sampling import Sampler
 from tolka.settings import Loading, SearchSettings
@@ -124,7 +124,8 @@ class Engine:
     def _batches(self, jobs: Sequence[Job], settings: SearchSettings, cores: int) -> list[list[int]]:
         kinds: dict[tuple[bool, bool, int, int], list[int]] = defaultdict(list)
         for index, job in enumerate(jobs):
-            kinds[bool(job.demands), bool(job.guide), len(job.opening), len(job.prefix)].append(index)
+            forced = forced_steps(job, self.vocabulary.target.end)
+            kinds[bool(job.demands), bool(job.guide), len(job.opening), forced].append(index)
         batches = []
         for (has_demands, *_), indices in kinds.items():
             lengths = np.array([len(jobs[index].source) for index in indices])
@@ -138,7 +139,7 @@ class Engine:
             return Constrained(self._joins_word)
         if settings.sample:
             return Sampler(jobs, settings.seed, settings.temperature)
-        return guided if jobs[0].guide else likeliest
+        return Guided(jobs) if jobs[0].guide else likeliest
 
     @functools.cached_property
     def _joins_word(self) -> np.ndarray:

@@ -4,6 +4,7 @@ As in Sutskever et al. (2014), a finished hypothesis leaves the beam and takes i
 with k translations. Greedy decoding is a beam of one. Sampling, constraints and guides only change who is chosen.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -50,6 +51,11 @@ def _prefixed(prediction: Prediction, beams: Beams, banned: np.ndarray) -> None:
     beams.choose(np.arange(len(tokens)), tokens, prediction.best(1, banned, tokens[:, None]).of_wanted[:, 0])
 
 
+def forced_steps(job: Job, end: int) -> int:
+    """Whole translations are forced to their ends, so that those of all lengths can share a batch."""
+    return sys.maxsize if job.prefix and job.prefix[-1] == end else len(job.prefix)
+
+
 def room_for(jobs: Sequence[Job], settings: SearchSettings, align: bool) -> Room:
     return Room(len(jobs) * settings.width, max(job.limit for job in jobs) + len(jobs[0].opening), align)
 
@@ -64,13 +70,13 @@ def search(
     shortest: int = 1,
     trace: list[list[Candidate]] | None = None,
 ) -> list[list[Hypothesis]]:
-    """Each job's finished hypotheses, with `shortest` tokens or more. All openings have one length; so do prefixes."""
+    """Each job's finished hypotheses, with `shortest` tokens or more. All have as many opening and forced steps."""
     beams = Beams(jobs, room, alphabet.end, len(alphabet.banned), settings)
     parents, tokens = np.arange(len(jobs)), np.array([alphabet.start] * len(jobs))
     for following in zip(*(job.opening for job in jobs), strict=True):
         decoding.step(parents, tokens)
         tokens = np.array(following)
-    length, forced = 0, len(jobs[0].prefix)
+    length, forced = 0, forced_steps(jobs[0], alphabet.end)
     while len(parents):
         prediction, length = decoding.step(parents, tokens), length + 1
         banned = alphabet.banned_too_early if length <= shortest else alphabet.banned

@@ -39,8 +39,7 @@ class Job(NamedTuple):
     opening: Sequence[int] = ()  # what the decoder reads after its start token; no part of the translation
     prefix: Sequence[int] = ()  # the translation's first tokens
     guide: Sequence[int] = ()  # a translation whose wording is favoured
-    guide_similarity: float = 1.0
-    guide_rewards: Sequence[Sequence[float]] = ()  # for each of its tokens, if not the same for all
+    guide_rewards: Sequence[Sequence[float]] = ()  # for each of its tokens, as `guiding.guide_rewards` gives them
 
 
 @dataclass(slots=True)

@@ -33,8 +33,7 @@ def guide_rewards(similarity: float, for_old: Sequence[float], for_new: Sequence
 
 class _Guide:
     def __init__(self, job: Job) -> None:
-        self._tokens = job.guide
-        self._rewards = job.guide_rewards or [BONUSES.tolist()] * len(job.guide)
+        self._tokens, self._rewards = job.guide, job.guide_rewards
         self._places: dict[int, list[int]] = defaultdict(list)
         for place, token in enumerate(job.guide):
             self._places[token].append(place)
@@ -84,7 +83,3 @@ def _rewarded(log_probabilities: dict[int, float], rewards: dict[int, float]) ->
     rest = max(1 - sum(map(math.exp, log_probabilities.values())), 1e-12)
     total = math.log(rest + sum(map(math.exp, raised.values())))
     return {token: value - total for token, value in raised.items()}
-
-
-def guided(prediction: Prediction, beams: Beams, banned: np.ndarray) -> None:
-    Guided(beams.jobs)(prediction, beams, banned)

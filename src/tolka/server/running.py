@@ -38,7 +38,7 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
 
         gc.freeze()  # or a full collection would stop every request while it walks the libraries' objects
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote uploads
-        sys.setswitchinterval(0.0005)  # a search takes the GIL often, and must not wait long on a document's parser
+        sys.setswitchinterval(0.0005)  # a search takes the GIL often, and must not wait long on a request's text
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn passes the signal on once it has finished
         # No access log, since a query holds text. Of uvicorn's parsers, h11 is the one that bounds headers.
         config = uvicorn.Config(

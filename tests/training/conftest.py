@@ -13,4 +13,4 @@ def few_pairs():
 def untranslated(monkeypatch):
     """Runs end without translating their validation set, which would be most of a tiny run's time."""
     monkeypatch.setattr(run, "_translator", lambda request, model: model)
-    monkeypatch.setattr(run, "_show", lambda *_: {})
+    monkeypatch.setattr(run, "show_validation", lambda *_: {})

@@ -14,7 +14,7 @@ from tolka.text.cutters import split_words
 from tolka.text.vocabulary import learn_vocabulary
 from tolka.training import copying
 from tolka.training.copying import Copying
-from tolka.training.data import Encoding
+from tolka.training.data import PairTokeniser
 from tolka.training.links import Linker
 from tolka.training.recipe import Extent, choose_cutting, make_plan
 
@@ -23,15 +23,15 @@ CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийкл
 
 
 def teacher(pairs, share=0.5):
-    encoding = Encoding(learn_vocabulary(pairs, "subword", 256), [7, 8], [9])
-    return Copying(TokenStore.write(encoding.encode(pairs)), encoding, share, 1), encoding
+    tokeniser = PairTokeniser(learn_vocabulary(pairs, "subword", 256), [7, 8], [9])
+    return Copying(TokenStore.write(tokeniser.encode(pairs)), tokeniser, share, 1), tokeniser
 
 
 def rewritten(pairs, number=0, share=0.5):
-    lessons, encoding = teacher(pairs, share)
+    lessons, tokeniser = teacher(pairs, share)
     tokens = list(map(lessons.epoch(number).pair, range(len(pairs))))
     assert all(source[:2] == [7, 8] and target[0] == 9 for source, target in tokens)
-    return [new for new, old in zip(map(encoding.decode, tokens), pairs, strict=True) if new != old]
+    return [new for new, old in zip(map(tokeniser.decode, tokens), pairs, strict=True) if new != old]
 
 
 def generated(text, pairs):

@@ -22,12 +22,16 @@ def demo(*, output: Annotated[Path | None, Parameter(name=["--output", "-o"])] =
     pairs, unseen = phrasebook()
     print(f"Generated a Basque-English phrasebook of {len(pairs):,} pairs from a small grammar.", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        data = Path(folder) / "generated-phrasebook.tsv"
-        data.write_text(
-            "".join(f"{basque}\t{english}\n" for basque, english in [("eu", "en"), *pairs]), encoding="utf-8"
-        )
         shape: dict[str, Any] = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "dropout": 0.1}
-        translator = tolka.train(data, output=output or Path(folder) / "model", steps=700, batch_tokens=1024, **shape)
+        translator = tolka.train(
+            pairs,
+            source_language="eu",
+            target_language="en",
+            output=output or folder,
+            steps=700,
+            batch_tokens=1024,
+            **shape,
+        )
     print("\nSentences that the model has never seen:", file=sys.stderr)
     for basque, _ in unseen:
         print(f"{basque:42} {translator.translate(basque)}")

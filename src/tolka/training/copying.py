@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from tolka.corpus.store import RevisedStore, TokenStore
 from tolka.text.cutters import split_words
-from tolka.training.data import Encoding, TextPair
+from tolka.training.data import PairTokeniser, TextPair
 from tolka.training.links import Linker, Words
 from tolka.training.names import Names
 from tolka.translation.safeguards.stand_ins import NAMES
@@ -26,11 +26,11 @@ Rewrite = Callable[[Words, Words, random.Random], tuple[Words, Words]]
 
 
 class Copying:
-    def __init__(self, store: TokenStore, encoding: Encoding, share: float, seed: int) -> None:
-        self._store, self._encoding, self._share, self._seed = store, encoding, share, seed
+    def __init__(self, store: TokenStore, tokeniser: PairTokeniser, share: float, seed: int) -> None:
+        self._store, self._tokeniser, self._share, self._seed = store, tokeniser, share, seed
         sample = self._sample()
         self._linker = Linker(sample)
-        names = Names([word for pair in sample for side in pair for word in side], encoding.vocabulary.target)
+        names = Names([word for pair in sample for side in pair for word in side], tokeniser.vocabulary.target)
         self._weights: dict[Rewrite, float] = {  # what a corpus cannot use is not made up for by the rest
             functools.partial(self._with_items, names.generate): 0.76 if names and _share_script(sample) else 0,
             functools.partial(self._with_items, _number): 0.08 if _share_digits(sample) else 0,
@@ -49,14 +49,14 @@ class Copying:
                 (rewrite,) = draw.choices(list(self._weights), list(self._weights.values()))
                 source, target = rewrite(*pair, draw)
                 rewritten[index] = "".join(source).strip(" "), "".join(target).strip(" ")
-        encoded = zip(rewritten, self._encoding.encode(list(rewritten.values())), strict=True)
-        return RevisedStore(self._store, {index: pair for index, pair in encoded if not self._encoding.unknowns(pair)})
+        encoded = zip(rewritten, self._tokeniser.encode(list(rewritten.values())), strict=True)
+        return RevisedStore(self._store, {index: pair for index, pair in encoded if not self._tokeniser.unknowns(pair)})
 
     def _read(self, index: int) -> tuple[Words, Words] | None:
         pair = self._store.pair(index)
-        if max(map(len, pair)) > LONGEST or self._encoding.unknowns(pair):
+        if max(map(len, pair)) > LONGEST or self._tokeniser.unknowns(pair):
             return None
-        source, target = self._encoding.decode(pair)
+        source, target = self._tokeniser.decode(pair)
         return split_words(source), split_words(target)
 
     def _sample(self) -> list[tuple[Words, Words]]:

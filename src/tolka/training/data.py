@@ -127,7 +127,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Encoding:
+class PairTokeniser:
     """Between pairs of text and the tokens that a model is trained on."""
 
     vocabulary: Vocabulary
@@ -156,7 +156,7 @@ class Stores:
     train: TokenStore
     valid: TokenStore
     valid_pairs: list[TextPair]
-    encoding: Encoding
+    tokeniser: PairTokeniser
     unknowns: int  # tokens in both that stand for what the vocabulary lacks
 
     def longest_source(self) -> int:
@@ -171,15 +171,17 @@ class Stores:
         return round(max(2.0, 1.25 * float(np.quantile((target - 8) / source, 0.999))), 2)
 
 
-def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, range]] | None) -> Stores:
+def encode(
+    text: Text, tokeniser: PairTokeniser, table: tuple[np.ndarray, dict[str, range]] | None, longest: int
+) -> Stores:
     """`table` has the vectors of sources that are not text, and each source's rows of them."""
     valid_pairs: list[TextPair] = []
     unknowns = 0
 
     def tokens_of(pairs: list[TextPair]) -> list[TokenPair]:
         nonlocal unknowns
-        encoded = encoding.encode([("", target) for _, target in pairs] if table else pairs)
-        unknowns += sum(map(encoding.unknowns, encoded))
+        encoded = tokeniser.encode([("", target) for _, target in pairs] if table else pairs)
+        unknowns += sum(map(tokeniser.unknowns, encoded))
         if not table:
             return encoded
         return [(list(table[1][path]), target) for (path, _), (_, target) in zip(pairs, encoded, strict=True)]
@@ -188,7 +190,7 @@ def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, ra
         kept = dropped = 0
         while chunk := list(itertools.islice(pairs, 10_000)):
             for pair, (source, target) in zip(chunk, tokens_of(chunk), strict=True):
-                if len(source) > LONGEST or len(target) > LONGEST:
+                if max(len(source), len(target)) > longest:
                     dropped += 1
                     continue
                 kept += 1
@@ -197,12 +199,12 @@ def encode(text: Text, encoding: Encoding, table: tuple[np.ndarray, dict[str, ra
                 yield source, target
         if not kept:
             raise TolkaError(
-                f"No {name} pair is left with {LONGEST:,} tokens or fewer on each side. Give shorter ones."
+                f"No {name} pair is left with {longest:,} tokens or fewer on each side. Give shorter ones."
             )
         if dropped:
-            log.info(f"Dropped {dropped:,} {name} pairs with over {LONGEST:,} tokens on one side")
+            log.info(f"Dropped {dropped:,} {name} pairs with over {longest:,} tokens on one side")
 
     train = TokenStore.write(encoded(text.training_pairs(), "training"), text.scratch)
     valid = TokenStore.write(encoded(iter(text.valid), "validation"), text.scratch)
     train.vectors = valid.vectors = table[0] if table else None
-    return Stores(train, valid, valid_pairs, encoding, unknowns)
+    return Stores(train, valid, valid_pairs, tokeniser, unknowns)

@@ -75,7 +75,7 @@ class Loop:
             trainer.optimiser.restore(checkpoint.tensors)
         self._loss, self._skipped = float("nan"), 0
         share = self.plan.optimisation.copying
-        self._copying = Copying(stores.train, stores.encoding, share, trainer.seed) if share else None
+        self._copying = Copying(stores.train, stores.tokeniser, share, trainer.seed) if share else None
         self._begin_epoch()
         self.at.batch = min(self.at.batch, len(self._batches) - 1)  # format 1 does not say how its epochs were cut
 

@@ -23,7 +23,7 @@ from tolka.storage.locating import open_model
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
 from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint
-from tolka.training.data import Data, Encoding, Languages, Stores, Text, encode
+from tolka.training.data import LONGEST, Data, Languages, PairTokeniser, Stores, Text, encode
 from tolka.training.distributed import Team
 from tolka.training.features import Features
 from tolka.training.fine_tuning import fingerprint, starting_model
@@ -64,12 +64,13 @@ def prepare(request: Request, text: Text, device: torch.device, cores: int, team
         kept = found.vocabulary if found else None
         start = starting_model(start, text, request.languages, safeguards, kept, settings.seed)
         direction = start.some_direction()
-        encoding = Encoding(start.vocabulary, direction.source_prefix, direction.opening, cores)
+        tokeniser = PairTokeniser(start.vocabulary, direction.source_prefix, direction.opening, cores)
     else:
         learnt = found.vocabulary if found else team.from_leader(lambda: _learn(text, cutting, features))
-        encoding = Encoding(learnt, cores=cores)
-    vocabulary = encoding.vocabulary
-    stores = encode(text, encoding, features.table(vocabulary.vectors) if features and vocabulary.vectors else None)
+        tokeniser = PairTokeniser(learnt, cores=cores)
+    vocabulary = tokeniser.vocabulary
+    table = features.table(vocabulary.vectors) if features and vocabulary.vectors else None
+    stores = encode(text, tokeniser, table, min(start.description.design.longest, LONGEST) if start else LONGEST)
 
     def begin() -> Checkpoint:
         speed = partial(_speed, request, device, cores, team)
@@ -103,7 +104,7 @@ def _describe(design: Design, text: Text, stores: Stores, safeguards: bool, befo
     }
     if not safeguards:  # nothing else would stop a hypothesis that runs away from a long source
         longest = before.longest_target if before and not before.safeguards else 0
-        targets = stores.encoding.encode([("", target) for _, target in text.sample])
+        targets = stores.tokeniser.encode([("", target) for _, target in text.sample])
         changes["longest_target"] = max(stores.longest_target(), longest)
         changes["loops"] = any(has_loop(tokens) for _, tokens in targets)
     return (before or blank).model_copy(update=changes)

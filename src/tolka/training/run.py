@@ -21,16 +21,15 @@ from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
 from tolka.training.output import claimed, finish
 from tolka.training.preparing import Prepared, Request, prepare
+from tolka.training.reporting import announce, record, show_validation
 from tolka.training.trainer import Trainer
 from tolka.translation.loading import translator_for
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
-SMALL_CORPUS = 5000
 CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
 CLOSING_SECONDS_PER_WEIGHT = 1e-7  # more for a model so large that it needs adapters
 JUDGED = 100  # validation pairs that are translated when the loss has turned, and at the end by such a model
-SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
 
 
 def run(request: Request) -> Translator:
@@ -45,7 +44,7 @@ def run(request: Request) -> Translator:
         scratch = request.output if team.leads else None
         text = Text(request.data, request.valid, request.languages, scratch, request.layout)
         prepared = prepare(request, text, device, usable_cores(settings.threads), team)
-        _announce(request, prepared, device)
+        announce(request, prepared, device)
         model, position = _train(request, prepared, device, team), prepared.checkpoint.position
         if position.progress < 1:
             if team.leads:
@@ -63,29 +62,6 @@ def _inputs(request: Request) -> list[Path]:
     if request.init is not None and (init := Path(request.init).expanduser()).resolve() != request.output.resolve():
         paths.append(init)
     return paths
-
-
-def _announce(request: Request, prepared: Prepared, device: torch.device) -> None:
-    model, stores, checkpoint = prepared
-    if len(stores.train) + len(stores.valid) < SMALL_CORPUS and request.init is None:
-        log.warning(
-            f"The corpus is very small. With {len(stores.train):,} pairs to learn from, "
-            "expect good results only for sources much like them."
-        )
-    if stores.unknowns:
-        share = stores.unknowns / (len(stores.train.tokens) + len(stores.valid.tokens))
-        log.warning(
-            f"{stores.unknowns:,} of the corpus's tokens ({100 * share:.2g}%) are not in the vocabulary, "
-            "and are all read as one unknown token."
-        )
-    log.info(checkpoint.plan.describe())
-    place = f"{usable_cores(request.settings.threads)} cores" if device.type == "cpu" else device
-    log.info(
-        f"{sum(weight.numel() for weight in model.network.parameters()):,} parameters and "
-        f"{len(model.vocabulary.target.pieces):,} target pieces; "
-        f"{len(stores.train):,} pairs, and {len(stores.valid):,} for validation; "
-        f"{str(fastest_dtype(device)).removeprefix('torch.')} on {place}"
-    )
 
 
 def _translator(request: Request, model: LoadedModel) -> Translator:
@@ -112,15 +88,14 @@ def _train(request: Request, prepared: Prepared, device: torch.device, team: Tea
         team,
         settings.seed,
         checkpoint.position.batching,
-        len(stores.encoding.opening),
+        len(stores.tokeniser.opening),
         adapters.shortlist if adapters else None,
     )
     loop = Loop(trainer, stores, checkpoint, request.started, settings.patience, judge)
     loop.run(deadline)
     weights = adapters.merged(loop.weights(), lastly=True) if adapters else loop.weights()
-    return assemble(
-        first.description.model_copy(update={"training": _record(request, prepared)}), first.vocabulary, weights
-    )
+    described = first.description.model_copy(update={"training": record(request, prepared)})
+    return assemble(described, first.vocabulary, weights)
 
 
 def _deadline(request: Request, prepared: Prepared) -> float | None:
@@ -143,18 +118,6 @@ def _chrf(translator: Translator, pairs: list[TextPair]) -> float:
     return score(translator.translate(sources, beam=1), [references], metrics=["chrf"])["chrf"].value
 
 
-def _record(request: Request, prepared: Prepared) -> dict[str, object]:
-    _, stores, checkpoint = prepared
-    return {
-        "arch": None if request.init else request.settings.arch,
-        "init": str(request.init) if request.init else None,
-        "pairs": len(stores.train),
-        "valid_pairs": len(stores.valid),
-        **checkpoint.plan.optimisation.model_dump(),
-        **checkpoint.position.model_dump(include={"step", "epoch", "tokens", "training_seconds"}),
-    }
-
-
 def _save_unfinished(output: Path, place: Path, model: LoadedModel) -> None:
     folder.save(place, model)
     kept = "" if place == output else f" {output} keeps its earlier model until then."
@@ -167,28 +130,9 @@ def _present(request: Request, prepared: Prepared, model: LoadedModel, language:
     if prepared.checkpoint.plan.optimisation.adapter_rank:  # from its files, a large model loads in far less memory
         model, valid = folder.load(request.output), valid[:JUDGED]
     translator = _translator(request, model)
-    scores = _show(translator, valid, language, request.started + 60 * minutes if minutes else None)
+    scores = show_validation(translator, valid, language, request.started + 60 * minutes if minutes else None)
     model.description.training.update(scores)
     with suppress(OSError):  # the model is whole without them
         folder.write_description(request.output, model.description)
     log.info(f"The model is in {request.output}")
     return translator
-
-
-def _show(
-    translator: Translator, valid: list[TextPair], language: str | None, deadline: float | None
-) -> dict[str, float]:
-    """Validation BLEU and a few translations; of as many sentences as there is time for."""
-    outputs: list[str] = []
-    while len(outputs) < len(valid) and not (outputs and deadline and time.monotonic() > deadline):
-        outputs += translator.translate(
-            [source for source, _ in valid[len(outputs) : len(outputs) + min(len(outputs) + 16, 256)]]
-        )
-    scores = score(outputs, [[target for _, target in valid[: len(outputs)]]], language)
-    for (source, reference), output in zip(valid[:SAMPLES], outputs, strict=False):
-        for label, line in ("source", source), ("tolka", output), ("reference", reference):
-            log.info(f"  {label:10} {line[:SHOWN]}{'…' if len(line) > SHOWN else ''}")
-    log.info(
-        f"Validation BLEU {scores['bleu'].value:.1f} and chrF {scores['chrf'].value:.1f}, on {len(outputs):,} sentences"
-    )
-    return {name: round(scores[name].value, 2) for name in ("bleu", "chrf")}

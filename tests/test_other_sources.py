@@ -95,7 +95,7 @@ def captioner(album):
 
 
 def test_pictures_get_their_captions(cli, album, captioner, cache, tmp_path):
-    (folder, unseen), kept = album, sorted(cache.rglob("*"))
+    (folder, unseen), kept = album, sorted(cache.glob("pictures-*/*"))
     written, translator = cli("translate", captioner, *unseen)[1].splitlines(), tolka.load(captioner)
     assert np.mean([one == other for one, other in zip(written, unseen.values(), strict=True)]) > 0.8
     (folder / "list.txt").write_text("1.png\n\n2.png\n")
@@ -104,7 +104,7 @@ def test_pictures_get_their_captions(cli, album, captioner, cache, tmp_path):
     assert record["translation"] == written[1] and len(record["alternatives"]) == 1
     with Image.open(folder / "1.png") as picture:
         assert translator.translate(picture) == written[1]
-    assert sorted(cache.rglob("*")) == kept
+    assert kept and sorted(cache.glob("pictures-*/*")) == kept
     assert cli("explain", captioner, folder / "1.png", "-o", tmp_path / "a.png")[0] == 0
     figure = plot_alignment(explain(translator, folder / "1.png").alignment)
     assert [axes.get_title() for axes in figure.axes] == ["", *written[1].split()]

@@ -43,7 +43,8 @@ class Adapted(nn.Module):
         outputs, inputs = layer.weight.shape
         self.norm, self.activation, self.dropout = layer.norm, layer.activation, layer.dropout
         self.frozen, self.down, self.up = Linear(inputs, outputs), Linear(inputs, rank), Linear(rank, outputs)
-        self.frozen.weight, self.frozen.bias = layer.weight.requires_grad_(False), layer.bias
+        self.frozen.weight, self.frozen.bias = layer.weight, layer.bias
+        self.frozen.weight.requires_grad = False
         nn.init.normal_(self.down.weight, std=FIRST_SIZE * scale, generator=generator)
         nn.init.zeros_(self.up.weight)
         self.gain = GAIN / (rank * inputs**0.5 * FIRST_SIZE * scale)

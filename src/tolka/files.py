@@ -97,7 +97,7 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         with suppress(OSError):  # there is no earlier file, or the file system keeps no modes
             temporary.chmod(path.stat().st_mode | (stat.S_IWRITE if os.name == "nt" else 0))
-        _replace(temporary, path)
+        rename(temporary, path)
     except OSError as error:
         if error.filename in (None, str(temporary)):
             error.filename = str(path)
@@ -107,7 +107,8 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
-def _replace(temporary: Path, path: Path) -> None:
+def rename(temporary: Path, path: Path) -> None:
+    """Put one file in another's place."""
     for wait in WAITS if os.name == "nt" else ():
         with suppress(PermissionError):
             temporary.replace(path)

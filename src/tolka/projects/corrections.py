@@ -21,9 +21,10 @@ class Corrections:
 
     def row_for(self, file: str, place: str, source: str) -> Row | None:
         """This file's row for this source. If it has several, that of the place most like this, as lines may move."""
+        from rapidfuzz.fuzz import ratio
         from rapidfuzz.process import extractOne
 
         places = self._rows.get(normalised(source), {}).get(file, {})
         if place in places or not places:
             return places.get(place)
-        return places[extractOne(place, places.keys())[0]]
+        return places[extractOne(place, places.keys(), scorer=ratio)[0]]

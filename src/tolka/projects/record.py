@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tolka.errors import TolkaError
-from tolka.files import replacing
+from tolka.files import rename, replacing
 from tolka.projects.review import Origin, Row
 from tolka.translation.flags import Tally
 
@@ -68,7 +68,7 @@ class RecordedFile:
 
     def _read(self) -> Record | None:
         if (waiting := _parsed(self._waiting)) and waiting.output == self.digest:
-            self._waiting.replace(self._place)
+            rename(self._waiting, self._place)
         return _parsed(self._place)
 
     def write(self, content: bytes | None, record: Record) -> bool:
@@ -81,10 +81,12 @@ class RecordedFile:
             self._place.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._waiting) as temporary:
                 temporary.write_bytes(record.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n")
+                if self.digest:  # it may quote the output, so it is as private
+                    temporary.chmod(self.path.stat().st_mode & 0o666 | 0o600)
             if content is not None and is_new:
                 with replacing(self.path) as temporary:
                     temporary.write_bytes(content)
-            self._waiting.replace(self._place)
+            rename(self._waiting, self._place)
         return is_new
 
 

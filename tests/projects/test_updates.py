@@ -71,7 +71,9 @@ def test_the_whole_cycle_loses_no_correction(translator, suffix):
     correct("review.tsv", places.index(WATER), "Mine, improved.")
     translator.translate_file(*names, memory="review.tsv")
     assert "From the review." in read(names[1]) and "Mine, improved." in read(names[1])
+    translator.translate_file(*names, memory={TEA: "From another memory."})
     edit(names[1], "Mine, improved.", "My last word.")
+    assert "From the review." in read(names[1])
     for _ in range(2):
         translator.translate_file(*names, memory="review.tsv", overwrite=True)
         assert "My last word." in read(names[1]) and "From the review." in read(names[1])

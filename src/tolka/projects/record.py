@@ -22,6 +22,7 @@ class MessageRecord(BaseModel):
     rows: list[tuple[str, str]] = []  # as a review shows the message, if not as its source and its text
     earlier: str = ""  # the wording that this took the place of
     overruled: list[str] = []  # wordings that a person has had here and changed, which no old review may bring back
+    is_reviewed: bool = False  # it came back in a review, so no other memory takes its place
     is_given: bool = False  # by the source file, which held it already
     is_removed: bool = False  # from the source
 

@@ -86,7 +86,8 @@ class Update:
             elif row:
                 wording = row.translation
             else:
-                wording = match.target if memory and (match := memory.exact(source)) else text
+                match = memory.exact(source) if memory and not record.is_reviewed else None
+                wording = match.target if match else text
             if normalised(wording) not in map(normalised, (text, *record.overruled)):
                 return True
         return False
@@ -162,6 +163,8 @@ class Update:
             record.origin = origins.pop() if len(origins) == 1 else "close match"
             record.confidence = min((row.confidence or 0 for row in rows), default=None)
             record.flags = list(dict.fromkeys([*entry.remarks, *(flag for row in rows for flag in row.flags.split())]))
+            corrections = self._session.corrections
+            record.is_reviewed = any(corrections.row_for(self._file, row.place, row.source) for row in rows)
             if (shown := [row[1:3] for row in rows]) != _shown(record):
                 record.rows = shown
         if before:

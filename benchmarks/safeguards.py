@@ -133,10 +133,6 @@ def harm(translator: Translator, data: Path, work: Path, language: str) -> None:
         f"{chrf(after, wanted)}; processor time {seconds[0]:.1f} s to {seconds[1]:.1f} s "
         f"({seconds[1] / seconds[0] - 1:+.1%}); {tally.summary()}"
     )
-    quality = each_chrf([each.text for each in guarded], references)
-    for name in ("score", "confidence"):
-        ranks = [np.argsort(np.argsort(values)) for values in ([getattr(each, name) for each in guarded], quality)]
-        print(f"  Spearman correlation of {name} with chrF: {np.corrcoef(ranks)[0, 1]:.3f}")
     gains = each_chrf(after, wanted) - each_chrf(before, wanted)
     worst = [
         f"{gains[at]:.0f} {guarded[changed[at]].flags} {sources[changed[at]]}\n"
@@ -165,8 +161,14 @@ def corrupted(source: str, translation: str, kind: str, draw: random.Random) -> 
 
 def flags(translator: Translator, data: Path) -> None:
     """The model is made to write each corrupted output, however the sentence is put to it."""
-    sources = [line for line in load_task(data, "newstest-de").sources if len(translator.split(line)) == 1][:1000]
+    pairs = [pair for pair in load_task(data, "newstest-de").test if len(translator.split(pair[0])) == 1][:1000]
+    sources, references = map(list, zip(*pairs, strict=True))
     clean, draw = translator.translations(sources, "de", tokens=False), random.Random(1)
+    quality = each_chrf([each.text for each in clean], references)
+    for name in ("score", "confidence"):
+        ranks = [np.argsort(np.argsort(values)) for values in ([getattr(each, name) for each in clean], quality)]
+        print(f"Spearman correlation of {name} with chrF: {np.corrcoef(ranks)[0, 1]:.3f}")
+
     kinds: dict[int, str] = {}
     outputs: list[str] = []
     for index in range(4, len(sources), 5):

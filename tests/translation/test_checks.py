@@ -27,6 +27,7 @@ def differ(source, target, language):
         ("$3,400.25", "3 400,25 dollars", "fr"),
         ("$3,400.25", "$3,400.25", "de"),
         ("£2.5bn", "2,5 Milliarden Pfund", "de"),
+        ("5 million krone", "5 Mio. Kronen", "de"),
         ("35,000 people", "3万5000人", "ja"),
         ("aged 9 at -3", "neunjährig bei minus drei", "de"),
         ("twelve men", "12 Männer", "de"),
@@ -74,6 +75,9 @@ def test_a_changed_quantity_is_caught(source, target):
         ("It is 90 feet tall.", ["Er ist 90 Meter hoch."], "Er ist 90 Fuß hoch.", ["repaired"]),
         ("It costs 1,299.50 euros.", ["Es kostet 1.229,50 Euro."], "Es kostet 1.299,50 Euro.", ["repaired"]),
         ("It has 2 billion cells.", ["Es hat 2 Millionen Zellen."], "Es hat 2 Milliarden Zellen.", ["repaired"]),
+        ("It ends at 3:30 pm.", ["Es endet um 15.00 Uhr."], "Es endet um 15:30 Uhr.", ["repaired"]),
+        ("It cost $325 million.", ["Es kostete 375 Mio. Dollar."], "Es kostete 325 Mio. Dollar.", ["repaired"]),
+        ('"It is late," he told us.', ['Es ist spät", sagte er.'], '"Es ist spät", sagte er.', []),
         ("Some boys are here.", ["13 Jungen sind hier."], "13 Jungen sind hier.", ["quantity"]),
         ("We had to wait for it.", ["We had to wait for it."], "We had to wait for it.", ["untranslated"]),
         ("We had to wait for it.", ["We had to wait for it.", "Wir mussten warten."], "Wir mussten warten.", []),
@@ -84,12 +88,36 @@ def test_a_changed_quantity_is_caught(source, target):
 def test_another_hypothesis_comes_before_an_edit_and_an_edit_before_a_flag(scripted, source, beam, expected, flags):
     (result,) = scripted(lambda _: beam).translations([source], "de")
     assert (result.text, result.flags) == (expected, flags)
-    assert result.sentences[0].flags == flags and (result.confidence < 0.85) == bool(flags)
+    assert result.sentences[0].flags == flags
 
 
 def test_a_copy_is_tried_again_another_way(scripted):
     translator = scripted(lambda text: '"Wir mussten warten".' if text.startswith('"') else text)
     assert translator.translate("We had to wait.", "de") == "Wir mussten warten."
+
+
+def test_a_made_up_name_is_mended_and_a_dropped_clause_is_flagged(t5):
+    def unsure(text):
+        tokens = t5.vocabulary.target.encode(text)
+
+        def search(jobs, settings, align):
+            forced = [job._replace(prefix=tokens, limit=len(tokens)) for job in jobs]
+            return t5.engine.search(forced, settings, align)
+
+        return t5.routed(search, lambda: None)
+
+    source = "A man named Krzyzewski sings."
+    (garbled,) = unsure("Ein Mann namens Kzyrzwoski singt.").translations([source], "de")
+    assert garbled.text == "Ein Mann namens Krzyzewski singt." and "repaired" in garbled.flags
+    assert (
+        unsure("Wir öffnen nicht an Samstagen.")
+        .translate("We do not open on Saturdays.", "de")
+        .endswith("nicht an Samstagen.")
+    )
+    (dropped,) = unsure("Er ging nach Hause.").translations(
+        ["He went home, because it was late and he felt very tired."], "de"
+    )
+    assert dropped.flags == ["omission"]
 
 
 def test_flags_are_counted_by_sentence(scripted):

@@ -51,6 +51,10 @@ def test_a_sentence_is_not_wrecked_for_a_term(scripted):
     assert (result.text, result.flags) == ("Loggen Sie sich neu ein.", ["term"])
 
 
+def test_a_term_with_letters_that_the_model_lacks_is_found(small):
+    assert "Water" in small.translate("Xilofonoa maite dut", glossary={"xilofonoa": "water"})
+
+
 def test_the_awkward_terms(shared, t5):
     folder = shared / "inputs" / "text"
     out = t5.translate((folder / "terms.en").read_text().splitlines(), "de", glossary=folder / "terms.csv")

@@ -41,6 +41,10 @@ def test_prose_is_not_taken_for_code(shouting, prose):
         ('I liked "Stop! Or I Shoot" very much.', 1),
         ("(It is late. Go home.) Good night.", 3),
         ("<b>It is late. Go</b> home.", 2),
+        ("'Stop. Come back,' she told him.", 2),
+        ('How are you?" she wondered.', 1),
+        ('"Why is this?" I wonder.', 1),
+        ('It is "not to be missed.".', 1),
         ("Name\tAge\tHome town", 3),
         (r"Not found.\nTry later.", 2),
         ("- one thing\n- two things", 2),
@@ -113,7 +117,7 @@ def test_a_help_text_keeps_its_columns_and_its_wrapping(shouting):
 
 
 def test_only_the_values_of_a_usage_line_are_words(scripted):
-    translator = scripted({"file": "Datei", "log it": "protokollieren"}.get)
+    translator = scripted({"File": "Datei", "log it": "protokollieren"}.get)
     assert translator.translate(message("git add [-n] <file>..."), "de") == "git add [-n] <Datei>..."
     assert translator.translate(message("--log=FILE    log it"), "de") == "--log=DATEI   protokollieren"
 
@@ -137,6 +141,7 @@ def test_a_plural_form_is_read_with_its_count(scripted):
     "text, to, expected",
     [
         ("{n, plural, one {# dog} other {# dogs}}", "ro", "{n, plural, one {# DOG} few {# DOGS} other {# DOGS}}"),
+        ("{n, plural, =1 {a dog} other {dogs}}", "de", "{n, plural, =1 {A DOG} other {DOGS}}"),
         ("{g, select, f {her {x}} other {his}}", "de", "{g, select, f {HER {x}} other {HIS}}"),
         (
             "Feed {n, plural, =0 {none} one {it} other {#}}.",

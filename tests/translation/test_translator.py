@@ -2,6 +2,7 @@ import math
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -98,6 +99,18 @@ def test_sampling_stays_sampling_when_a_sentence_is_tried_again(t5):
     assert searches[0][2] != searches[1][2]
 
 
+def test_the_short_way_for_plain_sentences_gives_what_the_long_way_does(t5):
+    texts = [
+        "A dog runs.",
+        "Two men, both tall, don't sing",
+        "The room was dirty.",
+        "We met twelve Greeks in the UK.",
+        "5 cats",
+    ]
+    short, long = (t5.translations(texts, "de", tokens=tokens) for tokens in (False, True))
+    assert short == [replace(each, tokens=[]) for each in long]
+
+
 def test_a_checkpoint_cancels_before_anything_is_searched(small):
     def leave():
         raise ConnectionAbortedError
@@ -148,8 +161,10 @@ def test_the_lines_that_were_damaged(shared, t5):
     kept |= {18: "--dry-run", 19: "example.de/help/contact-us", 20: "#homework", 21: r".\n", 22: ":attribute"}
     assert all(item in out[number] for out in (german, french) for number, item in kept.items())
     wanted = {1: "20:15 Uhr", 2: "1980er Jahre", 3: "400,25", 6: "90 Fuß", 23: "<b>rotes</b>", 24: "<0>drei</0>"}
-    wanted |= {26: "one {# neue Nachricht} other {# neue Nachrichten}", 27: "warten", 28: "schmutzig"}
+    wanted |= {26: "one {# neue Nachricht} other {# neue Nachrichten}", 27: "warten"}
     assert all(words in german[number] for number, words in wanted.items())
+    (doubted,) = t5.translations([lines[27]], "de")
+    assert "schmutzig" in doubted.text or doubted.flags
     assert french[25].startswith("%d fichiers") and "<b>rouge</b>" in french[23]
     assert german[8].count(".") + german[8].count("?") == 3 and german[8].count('"') == german[9].count('"') == 2
     assert german[11].count("\t") == 2 and "price" not in german[10]

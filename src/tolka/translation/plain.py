@@ -20,7 +20,7 @@ from tolka.translation.texts import translate_text
 LONGEST = 1000  # characters
 # Words in ASCII with commas, hyphens and apostrophes, and one mark at the end. Not camelCase, and not -x.
 _PLAIN = re.compile(r"[A-Za-z][a-z]*+(?:(?:,? |[-'])(?:[A-Z]++[a-z]*+|[a-z]++))++[.?!]?")
-_DIGIT = re.compile(r"\d")
+_NOT_PLAIN = re.compile(r'[\d"“”„«»]')
 
 
 def translate_all(
@@ -78,7 +78,7 @@ def _if_sound(source: str, tokens: list[int], hypothesis: Hypothesis, context: C
     if (
         not text
         or target.unknown in hypothesis.tokens
-        or _DIGIT.search(text)
+        or _NOT_PLAIN.search(text)
         or doubts.omits(covered, hypothesis)
         or doubts.runs_away(source, text, hypothesis)
         or doubts.repeats(tokens, hypothesis)
@@ -86,6 +86,6 @@ def _if_sound(source: str, tokens: list[int], hypothesis: Hypothesis, context: C
         or missing_names(source, text, context)
     ):
         return None
-    confidence = doubts.confidence(tokens, hypothesis, covered)
+    confidence = doubts.confidence(text, hypothesis, covered)
     sentence = TranslatedSentence((0, len(source)), (0, len(text)), [], confidence, "model", None, [])
     return Translation(text, hypothesis.score, [], [], [], confidence, [sentence])

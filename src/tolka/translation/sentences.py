@@ -74,8 +74,7 @@ def _with_inner(translation: Translation, parts: list[Part]) -> Translation:
 def _in_pieces(sentence: Sentence, pieces: list[Segment]) -> Work[Outcome]:
     works = []
     for index, piece in enumerate(pieces):
-        keeps_ending = piece is not pieces[-1] or sentence.keeps_ending
-        masked = Masked(sentence._replace(segment=piece, seed=(*sentence.seed, index), keeps_ending=keeps_ending))
+        masked = Masked(sentence._replace(segment=piece, seed=(*sentence.seed, index), keeps_ending=True))
         works.append(_translate_whole(masked, may_cut=False))
         sentence.context.checkpoint()
     outcomes = yield from together(works)

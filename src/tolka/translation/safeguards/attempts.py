@@ -107,18 +107,15 @@ def _with_stand_ins(kept: Attempt) -> Work[Attempt]:
     draft = kept.best
     replaced = {quantity for quantity, _ in mending.replacements(draft)}
     wanted = [Part(*origin, Kind.COPY, name) for name, origin, place in draft.names if not place]
-    wanted += [
-        Part(*draft.masked.origin(quantity.span), Kind.COPY, mending.written(draft, quantity), is_count=True)
-        for quantity in draft.quantities.lost
-        if quantity not in replaced
-    ]
+    wanted += [mending.as_part(draft, quantity) for quantity in draft.quantities.lost if quantity not in replaced]
     sentence, parts = draft.masked.sentence, draft.masked.sentence.segment.parts
     wanted = [new for new in wanted if not any(part.start < new.end and new.start < part.end for part in parts)]
     if not wanted:
         return kept
     segment = sentence.segment._replace(parts=sorted([*parts, *wanted], key=lambda part: part.start))
     other = yield from _again(kept, sentence._replace(segment=segment))
-    is_garbled = bool(draft.quantities.invented)  # then even leaving the number out for a while is better
+    # Where a long number was garbled, even leaving it out and putting it back is better.
+    is_garbled = draft.quantities.invented and any(len(each.digits) > 3 for each in draft.quantities.lost)
     return other if other.best.faults < draft.faults and (is_garbled or not other.best.lost) else kept
 
 

@@ -86,8 +86,13 @@ def _in_categories(branches: list[_Branch], examples: dict[str, list[int]]) -> l
         if not any(branch.number == 1 for branch in exact):
             exact.append(one._replace(selector="=1", number=1))
     result = []
+    covered = {branch.number: branch for branch in exact}
     for category, numbers in examples.items():
         branch = named.get(category, named["other"])
+        if category not in named and numbers and set(numbers) <= covered.keys():
+            continue  # nothing would take it, but for Flutter, which reads =1 as "one" and lets the later win
+        if category == "one" and category not in named and 1 in covered and max(numbers, default=1) == 1:
+            branch = covered[1]  # French has 0 in the singular too
         count = next((number for number in numbers if number), None) if category != "other" else None
         result.append(branch._replace(selector=category, number=count))
     return exact + result

@@ -25,7 +25,7 @@ _MAY_BE_LINK = regex.compile(r"://|\w@\w|mailto:|\w\w\.[a-z]{2}")
 _CODE = regex.compile(
     r"""
       ^(?:~|\.\.?)?/[\w.\ufffc*] | :// | \\\w                       # paths
-    | ^(?=.*/)(?:.*(?:\ufffc/|/\ufffc)(?!s$)|[\w.-]++(?:/[\w.*-]++)*/\*?$)
+    | ^(?=.*/)(?:.*(?:\ufffc/|/\ufffc)(?!s$)|[\w.-]++(?:(?:/[\w.*-]++)+/|/\*)$)
     | (?:[\w\ufffc]{2}|[*\ufffc]|^)\.(?:[a-z][a-zA-Z0-9]*+|(?<=\w{3}\.)[A-Z]{3})(?![\w'’]|\.\w\.)   # file names
     | [\w\ufffc]_[\w\ufffc] | ^__?\w | \w::\w | \w->\w | \w\(\) | [\w\ufffc]=[\w\ufffc'] | \w\|\w     # identifiers
     | ^--\[?[A-Za-z0-9\ufffc] | ^-[A-Za-z\ufffc]{1,2}(?!\w)            # options

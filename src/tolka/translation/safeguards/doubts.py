@@ -19,6 +19,7 @@ OMITTED = 3.0  # the shortfall, in words, that marks a run of them as passed ove
 SKIPPED, SKIPPED_WITH_SURPRISE = 0.3, 5.0  # a smaller one counts if some token was most unlikely, as after a jump
 ASTRAY, ASTRAY_IF_UNSURE, UNSURE = 0.1, 0.16, -0.5  # a model that hardly looks at the source makes things up
 REPEATED_PAIRS = 4
+BYTES_PER_TOKEN = 4
 COPIED_RUN = 5  # words in lower case; names and titles have capitals
 # A word or two, as on a button.
 FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])++(?: \S++)?(?<!\p{{P}})")
@@ -115,8 +116,10 @@ def repeats(source: list[int], hypothesis: Hypothesis) -> bool:
     return extra >= REPEATED_PAIRS and 4 * extra > len(hypothesis.tokens)
 
 
-def confidence(source: list[int], hypothesis: Hypothesis, covered: Coverage, faults: float = 0) -> float:
-    """The mean token's probability, lowered for little attention on the source, for shortness and for each fault."""
-    values = hypothesis.log_probabilities
-    lacking = max(0.7 - covered.share, 0) + max(1.1 - len(values) / len(source), 0)
-    return math.exp(sum(values) / len(values) - 0.5 * lacking - 0.12 * faults)
+def confidence(text: str, hypothesis: Hypothesis, covered: Coverage, faults: float = 0) -> float:
+    """The mean token's probability, lowered for little attention on the source and for each fault.
+
+    Length is counted mostly in bytes: the many small tokens of a rare word are each easy, and would flatter it.
+    """
+    length = 0.3 * len(hypothesis.tokens) + 0.7 * len(text.encode()) / BYTES_PER_TOKEN
+    return math.exp(sum(hypothesis.log_probabilities) / length - 0.5 * max(0.7 - covered.share, 0) - 0.12 * faults)

@@ -19,6 +19,8 @@ _CELL = regex.compile(r"[^\n]+")
 _DOUBLE_QUOTE = regex.compile(r'["“”„«»「」]')
 _BRACKETED = regex.compile(r"(?<=^|[\p{Sentence_Terminal}] )\([^()]*+\)")
 _SINGLE_QUOTED = regex.compile(r"(?<!\S)['‘]\p{Lu}(?:[^'‘’]++|(?<=\w)['’](?=\w))*+(?<=[.,!?…])['’](?!\w)")
+# Who spoke, after a question in quotes; or a second full stop.
+_GOES_ON = regex.compile(r"""(?<=[?!]["”»] )[\w'’]++(?: [\w'’]++){1,3}\.|["”»]?[.,]""")
 _ENDS_SPEECH = regex.compile(r"(?r)[\p{Sentence_Terminal},…]\s?")
 _BEGINS_SPEECH = regex.compile(r"(?r)(?:^|[\p{Sentence_Terminal},:\n])\s{0,4}")
 # A bullet or a label before a sentence, and a value after it: "- ", "%s: ", ": %s".
@@ -70,7 +72,7 @@ def _split(prose: str, cell: Segment, language: str | None) -> Iterator[Segment]
     for part in cell.parts:
         if part.kind is Kind.TERM:
             letters[part.start - cell.start : part.end - cell.start] = "X" * (part.end - part.start)
-    cuts = sentence_starts("".join(letters), language)
+    cuts = [cut for cut in sentence_starts("".join(letters), language) if not _GOES_ON.match(line, cut)]
 
     parts = list(cell.parts)
     for opening, closing in enclosures:

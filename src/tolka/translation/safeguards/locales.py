@@ -59,7 +59,7 @@ _CURRENCIES = {
     "krona": ("", "SEK", "ISK"),
 }
 CURRENCY_FAMILIES = frozenset(_CURRENCIES)
-_ENGLISH_SCALES = {"bn": 10**9, "mn": 10**6, "tn": 10**12}  # as newspapers write them
+_ENGLISH_SCALES = {"bn": 10**9, "mn": 10**6, "tn": 10**12}  # as newspapers write them, and models copy them
 _NOT_UNITS = {"in", "a", "j", "d", "s", "t"}  # more often words
 _NUMBER = regex.compile(r"\d+")
 _SAMPLES = (1, 2, 5)  # between them, these take most plural forms
@@ -107,7 +107,7 @@ class NumberWords:
         """Million, Mrd., 万."""
         from babel.numbers import format_compact_decimal
 
-        scales = dict(_ENGLISH_SCALES) if self.language == "en" else {}
+        scales = dict(_ENGLISH_SCALES)
         for length in ("short", "long") if self.locale else ():
             for value in (sample * 10**power for power in (3, 4, 5, 6, 7, 8, 9, 12) for sample in _SAMPLES):
                 formatted = format_compact_decimal(value, format_type=length, locale=self.locale)
@@ -174,6 +174,10 @@ class NumberWords:
         periods = self.locale.day_periods["format"]["wide"] if self.locale else {}
         names = [name for key, name in periods.items() if key.startswith(("pm", "afternoon", "evening", "night"))]
         return ["pm", "p.m", *(name.casefold().split()[-1].removesuffix("s") for name in names)]
+
+    @property
+    def counts_to_24(self) -> bool:
+        return bool(self.locale and "H" in self.locale.time_formats["short"].pattern)
 
     def month(self, number: int) -> list[str]:
         """The beginnings of its names."""

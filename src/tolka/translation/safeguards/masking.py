@@ -34,7 +34,7 @@ class Sentence(NamedTuple):
     seed: tuple[int, ...]
     prefix: str = ""  # of the translation
     guide: Match | None = None  # a similar sentence in the memory
-    keeps_ending: bool = False  # more follows on its line, so the model may not add a full stop
+    keeps_ending: bool = False  # it is no whole sentence, so the model may not add a capital or a full stop
 
 
 class Approach(NamedTuple):

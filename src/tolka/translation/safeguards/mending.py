@@ -8,7 +8,7 @@ from tolka.translation.result import Span
 from tolka.translation.safeguards import casing
 from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.locales import NumberWords, number_words
-from tolka.translation.safeguards.parts import Part
+from tolka.translation.safeguards.parts import Kind, Part
 from tolka.translation.safeguards.placing import cut_for, insertion, with_tokens
 from tolka.translation.safeguards.quantities import Quantity, differs_only_in_digits, numeral_for, written_for
 
@@ -73,6 +73,15 @@ def written(draft: Draft, quantity: Quantity) -> str:
     return written_for(quantity, draft.masked.words, *_languages(draft))
 
 
+def as_part(draft: Draft, quantity: Quantity) -> Part:
+    """For a stand-in. A unit stays in the sentence, or the model would add one of its own."""
+    if quantity.match and not any(quantity.match[name] for name in ("currency", "scale", "half")):
+        span, text = quantity.numeral, numeral_for(quantity, draft.masked.words, *_languages(draft))
+    else:
+        span, text = quantity.span, written(draft, quantity)
+    return Part(*draft.masked.origin(span), Kind.COPY, text, is_count=True)
+
+
 def _languages(draft: Draft) -> tuple[NumberWords, NumberWords]:
     context = draft.masked.sentence.context
     return number_words(context.source_language), number_words(context.target_language)
@@ -92,7 +101,8 @@ def _mend_quantities(draft: Draft, found: Mends) -> None:
     for quantity in (each for each in draft.quantities.lost if each not in paired):
         found.flags.add(flags.QUANTITY)
         # Nobody can guess a long number, whereas a small one may have become "a dozen" or "both".
-        if len(quantity.digits) >= 3 or sum(values) < UNSURE * len(values):
+        is_long = len(quantity.digits) > 3 or (len(quantity.digits) == 3 and not draft.omits)
+        if is_long or sum(values) < UNSURE * len(values):
             origin = draft.masked.origin(quantity.span)
             cut = cut_for(draft, origin)
             if not any(start < cut < end for start, end in draft.places.values()):

@@ -46,7 +46,8 @@ def garbled(
     is_unknown = context.repertoire.is_unknown(name[0])
     for word in _WITH_CAPITAL.finditer(translation):
         count = sum(word.start() <= token.span[0] < word.end() for token in written)
-        is_attempt = count > 1 if is_unknown else count > 2 and word[0][0] == name[0][0]
+        is_alike = word[0][0] == name[0][0]
+        is_attempt = count > 1 and (is_alike or name.start()) if is_unknown else count > 2 and is_alike
         if is_attempt and len(word[0]) / count <= SPELT_OUT:
             return Garbled(name[0], origin, word.span())
     return Garbled(name[0], origin, None) if is_unknown and name.start() else None

@@ -37,6 +37,7 @@ class Quantity:
     groups: list[int]  # its runs of digits, which a date or a time may spread over several words
     units: frozenset[str] = frozenset()
     is_negative: bool = False
+    scale: int = 1
     match: regex.Match[str] | None = field(default=None, repr=False)
 
 
@@ -102,9 +103,9 @@ def _quantity(match: regex.Match[str], words: NumberWords, strictly: bool) -> Qu
             values.update(amounts)
             name = scale
     if clock := _CLOCK.fullmatch(digits):
-        hour, minute = int(clock[1]), int(clock[2] or match["minutes"] or 0)
+        hour, minute = _time(match)
         if match["half"]:
-            values = {("time", hour % 12 + 12 * (match["half"] in "pP"), minute)}
+            values = {("time", hour, minute)}
         elif ":" in digits or match["minutes"] or not strictly:
             values |= {("time", hour % 24, minute), *([("time", hour + 12, minute)] if strictly else [])}
         elif clock[2] and not name:
@@ -114,7 +115,14 @@ def _quantity(match: regex.Match[str], words: NumberWords, strictly: bool) -> Qu
     start = match.start("sign") if match["sign"] and not match["currency"] else match.start("numeral")
     numeral = start, match.end("power" if match["power"] else "numeral")
     units = words.units.get(name.casefold(), frozenset())
-    return Quantity(match.span(), numeral, digits, values, groups, units, bool(match["sign"]), match)
+    return Quantity(
+        match.span(), numeral, digits, values, groups, units, bool(match["sign"]), words.scales.get(scale, 1), match
+    )
+
+
+def _time(match: regex.Match[str]) -> tuple[int, int]:
+    hour, minute, *_ = *map(int, _DIGITS.findall(match["numeral"])), int(match["minutes"] or 0)
+    return hour % 12 + 12 * (match["half"] in "pP") if match["half"] else hour, minute
 
 
 def _readings(digits: str, point: str | None) -> set[Decimal]:
@@ -165,15 +173,15 @@ def _agree(
     if quantity.units and other.units:
         return bool(quantity.units & other.units)
     if quantity.units and quantity.units <= CURRENCY_FAMILIES and target_words.locale:
-        return _mentions(target, quantity.units, target_words)
+        return _mentions(target, quantity.units, source_words, target_words)
     if other.units and other.units <= CURRENCY_FAMILIES and source_words.locale:
-        return _mentions(source, other.units, source_words)
+        return _mentions(source, other.units, source_words, target_words)
     return True
 
 
-def _mentions(text: str, families: frozenset[str], words: NumberWords) -> bool:
+def _mentions(text: str, families: frozenset[str], *languages: NumberWords) -> bool:
     folded = text.casefold()
-    return any(name[:5] in folded for name, meant in words.units.items() if meant & families)
+    return any(name[:5] in folded for words in languages for name, meant in words.units.items() if meant & families)
 
 
 def _unexplained(
@@ -265,6 +273,8 @@ def written_for(quantity: Quantity, source: str, source_words: NumberWords, targ
     match, amounts = quantity.match, _amounts(quantity)
     if not match or match.span() != quantity.span:
         return source[slice(*quantity.span)]
+    if match["half"] and target_words.counts_to_24 and _CLOCK.fullmatch(quantity.digits):
+        return "{}:{:02}".format(*_time(match))
     written = source[match.start() : quantity.numeral[0]] + numeral_for(quantity, source, source_words, target_words)
     count = max(_readings(quantity.digits, None), default=Decimal(2))
     scale, unit, rest = match["scale"], match["unit"], source[quantity.numeral[1] : match.end()]
@@ -287,6 +297,8 @@ def differs_only_in_digits(quantity: Quantity, other: Quantity) -> bool:
     """Whether the words around the other's numeral may stay."""
     if not (quantity.match and other.match) or quantity.values & other.values:
         return False
-    if any(match[name] for match in (quantity.match, other.match) for name in ("scale", "half", "minutes")):
+    if quantity.scale != other.scale or any(
+        match[name] for match in (quantity.match, other.match) for name in ("half", "minutes")
+    ):
         return False
     return bool(quantity.units & other.units) or not (quantity.match["currency"] or (quantity.units and other.units))

@@ -76,11 +76,11 @@ class Repertoire:
         return self._target.decode(self._target.encode(text)) == text
 
     def writes_in_lower_case(self, word: str, is_noun_capitalised: bool) -> bool:
-        """Whether the word is an ordinary one, unlike a name or a noun of German. A commoner token has a lower id."""
+        """Whether the word is an ordinary one, unlike a name or a noun of German."""
         lower, given = self._target.encode(word.lower()), self._target.encode(word)
         if len(lower) != len(given):
             return len(lower) < len(given)
-        return word != "I" and (not is_noun_capitalised or (len(word) <= 5 and lower < given))
+        return word != "I" and (not is_noun_capitalised or len(word) <= 4)
 
     def reads(self, text: str) -> bool:
         """Whether the model can take `text` just as it is."""

@@ -35,13 +35,18 @@ def restored(draft: Draft) -> Translation:
     if not draft.text.strip() and context.description.safeguards and not sentence.prefix:
         source = sentence.message.text[sentence.segment.start : sentence.segment.end]
         return Translation(source, draft.hypothesis.score, [], [], [flags.UNTRANSLATED], 0.0)
-    confidence = doubts.confidence(draft.masked.tokens, draft.hypothesis, draft.coverage, draft.faults)
+    confidence = doubts.confidence(draft.text.rstrip(" "), draft.hypothesis, draft.coverage, draft.faults)
     tokens = draft.tokens if context.detailed else []
     translation = Translation(draft.text.rstrip(" "), draft.hypothesis.score, tokens, [], [], confidence)
     is_plain = not (parts or sentence.prefix) and (
         sentence.message.syntax is Syntax.TEXT or not sentence.message.syntax & _STRICT
     )
-    if is_plain and not draft.faults and draft.hypothesis.ended and not draft.masked.approach.is_reined_in:
+    if (
+        is_plain
+        and not (draft.faults or _is_unbalanced(draft))
+        and draft.hypothesis.ended
+        and not draft.masked.approach.is_reined_in
+    ):
         return translation
     mended = mends(draft)
     translation.flags = _flags(draft, mended)
@@ -77,7 +82,7 @@ def _edits(draft: Draft, mended: Mends) -> Iterator[Edit]:
         cut = outside(cut_for(draft, part.span), taken)
         if part.is_positional:  # these keep their order
             cut = position = max(cut, position)
-        yield insertion(draft, cut, part.text, part.span, is_word=part.kind is Kind.COPY)
+        yield insertion(draft, cut, _spelt(draft, part, cut), part.span, is_word=part.kind is Kind.COPY)
     yield from _quotes(draft, taken)
     yield from (edit for edit, is_closing in placed if not is_closing)
     for part in parts:
@@ -90,12 +95,21 @@ def _edits(draft: Draft, mended: Mends) -> Iterator[Edit]:
     yield from _escapes(draft, taken)
 
 
+def _spelt(draft: Draft, part: Part, position: int) -> str:
+    """A glossary's term gets a capital where it begins the sentence."""
+    sentence = draft.masked.sentence
+    is_first = part.choices and not position and sentence.message.text[sentence.segment.start].isupper()
+    return casing.capitalised(part.text) if is_first else part.text
+
+
 def _in_place_of_stand_in(draft: Draft, part: Part) -> Edit:
     """A neighbour must not become part of a link or a name. A placeholder may have a hyphen: %s-Datei."""
     (start, end), text, message = draft.places[part], draft.text, draft.masked.sentence.message
-    before, was_before, written = text[start - 1 : start], message.text[part.start - 1 : part.start], part.text
-    if part.choices and not start and draft.masked.words[:1].isupper():
-        written = casing.capitalised(written)
+    before, was_before, written = (
+        text[start - 1 : start],
+        message.text[part.start - 1 : part.start],
+        _spelt(draft, part, start),
+    )
     is_word = part.is_placeholder or bool(part.choices)
     if _SPACED_LETTER.match(before) and not _SPACED_LETTER.match(was_before):
         written = " " + written
@@ -116,6 +130,7 @@ def _quotes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:
     """A quotation of several sentences keeps the source's marks, since the model sees only one of its ends."""
     quotes = [part for part in draft.masked.sentence.segment.parts if part.kind is Kind.QUOTE]
     if not quotes:
+        yield from _lost_quote(draft)
         return
     written = [mark.span() for mark in _QUOTE.finditer(draft.text)]
     if len(_QUOTE.findall(draft.masked.words)) > len(quotes):  # the others are the model's to keep
@@ -131,6 +146,20 @@ def _quotes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:
             cut += quote.is_opening and draft.text.startswith(" ", cut)
             yield Edit((cut, cut), quote.text)
     yield from (Edit(span, "") for span in written)
+
+
+def _lost_quote(draft: Draft) -> Iterator[Edit]:
+    """The mark at either end of a sentence, where the model wrote only its partner."""
+    source, text = draft.masked.words, draft.text.rstrip(" ")
+    if _is_unbalanced(draft) and draft.masked.sentence.context.description.safeguards:
+        if _QUOTE.match(source[0]) and not _QUOTE.match(text[0]):
+            yield Edit((0, 0), source[0])
+        elif _QUOTE.search(source[-2:]) and not _QUOTE.search(text[-2:]):
+            yield Edit((len(text), len(text)), '"')
+
+
+def _is_unbalanced(draft: Draft) -> bool:
+    return len(_QUOTE.findall(draft.text)) % 2 > len(_QUOTE.findall(draft.masked.words)) % 2
 
 
 def _escapes(draft: Draft, taken: list[Span]) -> Iterator[Edit]:

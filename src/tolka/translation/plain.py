@@ -41,7 +41,9 @@ def _translate_mixed(
 ) -> Work[list[Translation]]:
     others = {at: Message(text) if isinstance(text, str) else text for at, text in texts.items() if at not in plain}
     works: list[Work[Any]] = [translate_text(each, context, (at,), prefix, reflows) for at, each in others.items()]
-    found = yield from together([*works, _translate_plain(plain, context)] if plain else works)
+    if plain:
+        works.append(_translate_plain(plain, context))
+    found = yield from together(works)
     translations = dict(zip(plain, found.pop() if plain else (), strict=True))
     translations.update(zip(others, (each.translation for each in found), strict=True))
     return [translations[at] for at in texts]

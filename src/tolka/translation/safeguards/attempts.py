@@ -127,7 +127,8 @@ def _with_terms(kept: Attempt) -> Work[Attempt]:
     ways: list[dict[str, object]] = [{"is_wider": True}, {"shows_terms": True}]
     if is_sound and not free.masked.sentence.prefix and (span := mending.place_of(free, free.missing_terms[0])):
         ways.append({"beginning": free.text[: span[0]] + mending.spelling_of(free, free.missing_terms[0], span)})
-    for changes in [*ways, {"shows_terms": True, "forces_terms": True}]:
+    ways.append({"shows_terms": True, "forces_terms": True})
+    for changes in ways:
         other = yield from _again(kept, None, **changes)
         if not other.best.missing_terms and (not is_sound or _keeps_the_rest(free, other.best)):
             return other

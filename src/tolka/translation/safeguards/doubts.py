@@ -38,7 +38,7 @@ def coverage(source: list[int], hypothesis: Hypothesis, context: Context) -> Cov
     if attention is None:
         return Coverage()
     totals = np.add.reduce(attention).tolist()[len(context.direction.source_prefix) :]
-    words, whole, last = [], 0.0, NO_WORD  # a word has the attention of its most attended token
+    words, whole, last = list[float](), 0.0, NO_WORD  # a word has the attention of its most attended token
     for total, role in zip(totals, map(context.repertoire.roles.__getitem__, source), strict=True):
         if role is CONTINUES_WORD and last is not NO_WORD:
             whole += total

@@ -11,7 +11,8 @@ from tolka.errors import TolkaError
 if TYPE_CHECKING:
     from tolka.translation.translator import Translator
 
-__all__ = ["TolkaError", "load", "train"]
+__all__ = ["TolkaError", "__version__", "load", "train"]
+__version__ = "0.2.0.dev0"
 _Path = str | PathLike[str]
 _Data = _Path | Iterable[_Path] | Iterable[Sequence[str]]
 

@@ -53,8 +53,9 @@ def test_unsupported_types_are_named(name, kind):
         ("<file> <folder> are copied\nand more", None),
     ],
 )
-def test_xml_and_json_are_never_lines(tmp_path, content, kind, encoding):
-    (path := tmp_path / "a.txt").write_text(content, encoding)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_xml_and_json_are_never_lines(tmp_path, content, kind, encoding, newline):
+    (path := tmp_path / "a.txt").write_text(content, encoding, newline=newline)
     with pytest.raises(TolkaError, match=f"holds {kind}") if kind else nullcontext():
         assert format_of(path) is None
 

@@ -86,7 +86,7 @@ def test_a_full_cache_stops_nothing(demo_model, folder, monkeypatch):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_kernel_is_compiled_again(folder, damage):
-    kernel = replay.assist, (("l", 1),)
+    kernel = replay.assist, (("q", 1),)
     machine_code._object_code(*kernel)
     (path,) = folder.glob("kernels/*")
     path.write_bytes(broken := DAMAGE[damage](path.read_bytes()))

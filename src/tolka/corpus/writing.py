@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from tolka import __version__
 from tolka.errors import TolkaError
 
 Cell = str | int | float | None
@@ -121,7 +122,6 @@ def tmx_languages(languages: tuple[str | None, str | None]) -> tuple[str, str]:
 
 
 def _write_tmx(stream: IO[bytes], pairs: Iterable[ScoredPair], source_language: str, target_language: str) -> None:
-    from importlib.metadata import version
 
     from lxml import etree
     from lxml.builder import E
@@ -129,7 +129,7 @@ def _write_tmx(stream: IO[bytes], pairs: Iterable[ScoredPair], source_language: 
     def variant(language: str, text: str) -> Any:
         return E.tuv({"{http://www.w3.org/XML/1998/namespace}lang": language}, E.seg(NOT_IN_XML.sub(" ", text)))
 
-    made = {"creationtool": "tolka", "creationtoolversion": version("tolka"), "o-tmf": "tolka", "adminlang": "en"}
+    made = {"creationtool": "tolka", "creationtoolversion": __version__, "o-tmf": "tolka", "adminlang": "en"}
     with etree.xmlfile(stream, encoding="UTF-8") as xml:
         xml.write_declaration()
         with xml.element("tmx", version="1.4"):

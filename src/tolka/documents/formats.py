@@ -42,7 +42,7 @@ _STRUCTURED = {
     "XML": re.compile(
         r"""\s*+(?:<!--(?s:.*?)-->\s*+)*+
         (?: <\?xml\s | <!(?i:doctype)\s | <[\w:.-]++\s[^<>]*?\bxmlns[:=]
-          | <[^\W\d][\w:.-]*+(?:\s[^<>]*+)?(?<!/)>[ \t]*+\n(?=(?s:.*?)</)  # a tag has the first line to itself
+          | <[^\W\d][\w:.-]*+(?:\s[^<>]*+)?(?<!/)>[ \t\r]*+\n(?=(?s:.*?)</)  # a tag has the first line to itself
           | <(?!(?:p|a|b|i|u|em|strong|span|li|h\d)\b)([^\W\d][\w:.-]*+)(?:\s[^<>]*+)?><(?s:.*)</\1>\s*+\Z )""",
         re.VERBOSE,
     ),

@@ -64,7 +64,7 @@ class Page(HTMLParser):
         self._line_starts = array("q", [0])
         self._line_starts.extend(match.end() for match in re.finditer("\n", markup))
         self._open = [_Element("", "paragraph")]
-        self._pending: list[str] = []  # the last fragment's markup, as far as `_done`
+        self._spelt: list[str] = []  # the last fragment's markup, as far as `_done`
         self._done = 0
         self._is_copying = self._has_prose = False
         try:
@@ -87,12 +87,12 @@ class Page(HTMLParser):
 
     def _respell(self, length: int, spelling: str) -> None:
         """Write something else for the characters at the parser's position."""
-        self._pending += self._markup[self._done : self._position()], spelling
+        self._spelt += self._markup[self._done : self._position()], spelling
         self._done = self._position() + length
 
     def _finish_fragment(self, end: int) -> None:
-        markup = "".join([*self._pending, self._markup[self._done : end]])
-        self._pending, self._done = [], end
+        markup = "".join([*self._spelt, self._markup[self._done : end]])
+        self._spelt, self._done = [], end
         passage = self.units[-1].passage
         if passage[-1].role is Role.TEXT:
             passage[-1:] = _text_fragments(markup)

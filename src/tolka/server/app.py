@@ -1,7 +1,6 @@
 """The routes: LibreTranslate's, OPUS-CAT's, the page with those that it uses, and those for monitoring."""
 
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from starlette.responses import FileResponse
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
+from tolka import __version__
 from tolka.server import messages, opuscat
 from tolka.server.admission import Admission, Result
 from tolka.server.downloads import Downloads
@@ -49,9 +49,7 @@ class _Desk:
 
 def create_app(service: Service, settings: ServeSettings) -> FastAPI:
     errors = {"4XX": {"model": messages.Error, "description": "Refused"}}
-    app = FastAPIOffline(
-        title="tolka", version=version("tolka"), redoc_url=None, responses=errors, telemetry=NO_TELEMETRY
-    )
+    app = FastAPIOffline(title="tolka", version=__version__, redoc_url=None, responses=errors, telemetry=NO_TELEMETRY)
     app.add_exception_handler(HTTPException, error_reply)
     desk = _Desk(service, settings)
     _add_libretranslate(app, desk)

@@ -2,9 +2,9 @@
 
 import json
 import re
-from importlib.metadata import version
 from pathlib import Path
 
+from tolka import __version__
 from tolka.storage.exporters.request import Request
 from tolka.text.languages import language_code, language_name
 
@@ -49,7 +49,7 @@ def card(request: Request, usage: str) -> str:
             "",
             usage.strip(),
             "",
-            f"{MARK} {version('tolka')}. Its safeguards for links, numbers and long texts are no part of the model, "
+            f"{MARK} {__version__}. Its safeguards for links, numbers and long texts are no part of the model, "
             "so give the model one sentence at a time, and check what matters.",
             "",
         ]

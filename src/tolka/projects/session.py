@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tolka import __version__
 from tolka.errors import TolkaError
 from tolka.projects.corrections import Corrections
 from tolka.projects.options import LANGUAGE, Options, named_for, paths_in
@@ -52,7 +53,6 @@ class Session:
     @cached_property
     def recipe(self) -> str:
         """Differs whenever the same source might get another translation."""
-        from importlib.metadata import version
 
         def described(given: object) -> object:
             if isinstance(given, list):
@@ -65,7 +65,7 @@ class Session:
         options, precision = self.options, self.translator.loading.precision
         settings = self.source, self.target, precision, options.encoding, options.reflow, dict(options.search)
         given = _given(self._memories, options.memory), _given(self._glossaries, options.glossary)
-        return repr([version("tolka"), models, settings, *map(described, given)])
+        return repr([__version__, models, settings, *map(described, given)])
 
     def translate(self, texts: Sequence[str | Message], tokens: bool, **more: Any) -> list[Translation]:
         options = self.options

@@ -81,11 +81,10 @@ class Beams:
             sentence=np.empty((2, rows), np.int32),
             total=np.zeros((2, rows)),
             paths=np.empty((2 * rows, room.steps), np.int32),
-            offered_gains=np.empty((rows, self.offers), np.float32),
+            offered_values=np.empty((rows, self.offers), np.float32),
             offered_tokens=np.empty((rows, self.offers), np.int32),
             parent=np.empty(rows, np.int32),
             token=np.empty(rows, np.int32),
-            gain=np.empty(rows, np.float32),
             log_probability=np.empty(rows, np.float32),
             node_token=np.empty(room.slots, np.int32),
             node_log_probability=np.empty(room.slots, np.float32),
@@ -126,7 +125,7 @@ class Beams:
 
     @property
     def choice(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The parents, tokens and log-probabilities that have just been chosen. The last may be corrected in place."""
+        """The parents, tokens and log-probabilities that have just been chosen."""
         ledger, count = self._ledger, self._ledger.counts[CHOSEN]
         return ledger.parent[:count], ledger.token[:count], ledger.log_probability[:count]
 
@@ -135,12 +134,11 @@ class Beams:
         self._ledger.counts[CHOSEN] = len(parents)
         for kept, chosen in zip(self.choice, (parents, tokens, log_probabilities), strict=True):
             kept[:] = chosen
-        self._ledger.gain[: len(parents)] = log_probabilities
 
-    def choose_best(self, gains: np.ndarray, tokens: np.ndarray) -> None:
+    def choose_best(self, log_probabilities: np.ndarray, tokens: np.ndarray) -> None:
         """From [R, offers], best first; less any that trail too far behind, or complete a forbidden loop."""
-        self._ledger.offered_gains[: len(gains)] = gains
-        self._ledger.offered_tokens[: len(gains)] = tokens
+        self._ledger.offered_values[: len(log_probabilities)] = log_probabilities
+        self._ledger.offered_tokens[: len(log_probabilities)] = tokens
         self._merge()
 
     def advance(self, attention: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -31,12 +31,11 @@ class Ledger(NamedTuple):
     sentence: np.ndarray  # [2, rows]
     total: np.ndarray  # [2, rows]
     paths: np.ndarray  # [2 * rows, steps]
-    offered_gains: np.ndarray  # [rows, offers] best first
+    offered_values: np.ndarray  # [rows, offers] log-probabilities, best first
     offered_tokens: np.ndarray
     # For each choice. After `advance`, the first two describe the live hypotheses.
     parent: np.ndarray
     token: np.ndarray
-    gain: np.ndarray  # what it adds to the total, at most 0
     log_probability: np.ndarray
     # For each node.
     node_token: np.ndarray
@@ -69,7 +68,7 @@ def merge(job: Ledger) -> None:
     """Choose each sentence's best offers. Its next best is always at the head of one of its rows."""
     length, live, rows = job.counts[LENGTH], job.counts[LIVE], len(job.parent)
     sentence, total, heads, looping = job.sentence[length & 1], job.total[length & 1], job.work[0], job.work[1]
-    gains, tokens, offers = job.offered_gains, job.offered_tokens, job.offered_tokens.shape[1]
+    values, tokens, offers = job.offered_values, job.offered_tokens, job.offered_tokens.shape[1]
     first = chosen = 0
     while first < live:
         last, floor = first, -np.inf
@@ -84,12 +83,12 @@ def merge(job: Ledger) -> None:
             for row in range(first, last):
                 if heads[row] < offers and tokens[row, heads[row]] == looping[row]:
                     heads[row] += 1
-                if heads[row] < offers and total[row] + gains[row, heads[row]] > best:
-                    best, winner = total[row] + gains[row, heads[row]], row
+                if heads[row] < offers and total[row] + values[row, heads[row]] > best:
+                    best, winner = total[row] + values[row, heads[row]], row
             if winner < 0:
                 break
             job.parent[chosen], job.token[chosen] = winner, tokens[winner, heads[winner]]
-            job.gain[chosen] = job.log_probability[chosen] = gains[winner, heads[winner]]
+            job.log_probability[chosen] = values[winner, heads[winner]]
             heads[winner] += 1
             chosen, floor = chosen + 1, max(floor, best - job.margin)
         first = last
@@ -129,7 +128,7 @@ def advance(job: Ledger) -> int:
         if is_done[choice]:
             entry, path = job.finished[counts[FINISHED]], job.finished_paths[counts[FINISHED_NODES] :]
             _extend(job.paths[now * rows + parent], length - 1, node, path)
-            score = (job.total[now, parent] + job.gain[choice]) / job.penalties[length]
+            score = (job.total[now, parent] + job.log_probability[choice]) / job.penalties[length]
             if job.coverage:
                 score += job.coverage * _coverage(job, path, length, sentence)
             entry[0], entry[1], entry[2], entry[3] = ended, score, sentence, counts[FINISHED_NODES]
@@ -140,7 +139,7 @@ def advance(job: Ledger) -> int:
     live = 0
     for choice in range(counts[CHOSEN]):
         parent = job.parent[choice]
-        sentence, total = job.sentence[now, parent], job.total[now, parent] + job.gain[choice]
+        sentence, total = job.sentence[now, parent], job.total[now, parent] + job.log_probability[choice]
         # Totals only fall, so the most that a hypothesis can hope for is its total spread over a longer length.
         hoped = min(job.limit[sentence], length + length // 8 + job.patience)
         if is_done[choice] or (job.gives_up and total / job.penalties[hoped] < job.best[sentence]):

@@ -62,7 +62,9 @@ def catalogues(translator: Translator, data: Path, work: Path, earlier: Path | N
         def translations(self, texts, *arguments, **options):
             texts = list(texts)
             found = super().translations(texts, *arguments, **options)
-            flagged.update(getattr(text, "text", text) for text, each in zip(texts, found, strict=True) if each.flags)
+            flagged.update(
+                getattr(text, "text", text).strip() for text, each in zip(texts, found, strict=True) if each.flags
+            )
             return found
 
     watched = Watched(translator.models, translator.loading)
@@ -100,7 +102,7 @@ def catalogues(translator: Translator, data: Path, work: Path, earlier: Path | N
         if label == "tolka":
             print(
                 *broken,
-                f"left in English without a flag: {[each for each in english if each not in flagged]}",
+                f"left in English without a flag: {[each for each in english if each.strip() not in flagged]}",
                 sep="\n",
             )
 

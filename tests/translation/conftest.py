@@ -46,5 +46,5 @@ def scripted(t5):
 
 @pytest.fixture
 def shouting(scripted):
-    """Its translation is what it reads, in capitals: so whatever is in lower case afterwards was never read."""
+    """It writes what it reads in capitals, so whatever is in lower case afterwards was never read."""
     return scripted(str.upper)

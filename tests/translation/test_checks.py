@@ -28,6 +28,7 @@ def differ(source, target, language):
         ("$3,400.25", "$3,400.25", "de"),
         ("£2.5bn", "2,5 Milliarden Pfund", "de"),
         ("5 million krone", "5 Mio. Kronen", "de"),
+        ("between $325 million and $340 million", "entre 325 et 340 millions de dollars", "fr"),
         ("35,000 people", "3万5000人", "ja"),
         ("aged 9 at -3", "neunjährig bei minus drei", "de"),
         ("twelve men", "12 Männer", "de"),

@@ -16,7 +16,17 @@ def message(text, syntax=Syntax.MESSAGE, count=None):
         *("s3://bucket/key", "shop.example.co.uk/help", "me@mail.org", "v2.tar.gz", ".gitignore", "README.TXT"),
         *("snake_case", "getElementById", "main()", "std::vector", "key=value", "-v", "--[no-]verify", "--log=%s"),
         *("@teacher", "#homework", "%s/objects", "%<name>s", "%{count}", "%PATH%", "$t(key)", "{% raw %}", "'%s'"),
-        *("<file>", "<code>let it be</code>", "<b>%s</b>", "10<sup>6</sup>", "&copy;", "`make all`", "m²"),
+        *(
+            "<file>",
+            "<code>let it be</code>",
+            "<b>%s</b>",
+            "10<sup>6</sup>",
+            "&copy;",
+            "`make all`",
+            "%%(end)",
+            r"'\'",
+            "m²",
+        ),
     ],
 )
 def test_code_is_copied(shouting, code):
@@ -77,6 +87,7 @@ def test_a_quotation_keeps_its_own_marks_whatever_the_model_does(scripted):
         ("OPENING HOURS OF THE MUSEUM", "Opening hours of the museum"),
         ("A Man Named Kowalczyk Rides A Bike In Berlin", "A man named Kowalczyk rides a bike in Berlin"),
         ("We met Bill in the White House today.", "We met Bill in the White House today."),
+        ("Former Gestapo Chief Buried in Jewish Cemetery", "Former Gestapo Chief Buried in Jewish Cemetery"),
         ("%d files and {name}", "37 files and X1"),
         ("%s: cannot open it: %s", "cannot open it"),
         ("Tom &amp; Jerry got 50%% off", "Tom & Jerry got 50% off"),

@@ -16,15 +16,17 @@ from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.layout import Segment, plain_sentences, sentences
 from tolka.translation.safeguards.masking import Sentence
 from tolka.translation.safeguards.numbering import in_numbered_order
-from tolka.translation.safeguards.parts import OBJECT, Kind, Part
+from tolka.translation.safeguards.parts import OBJECT, Part
 from tolka.translation.safeguards.reading import all_parts, marked_parts, term_parts
+from tolka.translation.safeguards.syntax import PRINTF
 from tolka.translation.scheduling import Work, together
 from tolka.translation.sentences import Outcome, translate_sentence
 
 LONGEST_WHOLE = 2000  # tokens in a text that may not be split: one being scored, or one for a model without safeguards
 
 
-_WORD = re.compile(r"[A-Za-z]{3}")
+_WORD = re.compile(r"[A-Za-z]{2}")
+_NO_WORDS = re.compile(rf"{PRINTF}|\{{[^{{}}]*+\}}|\b\w{{1,12}}://\S*+")
 
 
 class Translated(NamedTuple):
@@ -77,8 +79,8 @@ def translate_text(
         found = joined(message, Segment(0, len(text), parts), segments, options, context.settings.n_best)
         (best, places), others = found[0], [each.translation for each in found[1:]]
     best.sentences = list(map(_sentence, segments, places, outcomes, matches))
-    if parts and message.syntax & Syntax.COMMANDS and best.text == text and not best.flags:
-        _flag_if_worded(best, parts)
+    if parts and message.syntax & Syntax.COMMANDS and best.text == text:
+        _flag_if_worded(best)
     if parts or best.flags or others:
         best, *others = (_finished(each, message, parts, wrappings, context) for each in (best, *others))
     best.alternatives = others
@@ -181,12 +183,9 @@ def _sentence(segment: Segment, place: tuple[int, int], outcome: Outcome, match:
     return TranslatedSentence(segment[:2], place, list(best.flags), best.confidence, _origin(match), match, others)
 
 
-def _flag_if_worded(unchanged: Translation, parts: list[Part]) -> None:
+def _flag_if_worded(unchanged: Translation) -> None:
     """A message that looks like code throughout, as KP_Begin does, may yet be meant for people."""
-    words = (
-        part.text for part in parts if part.kind is Kind.COPY and not (part.is_placeholder and "<" not in part.text)
-    )
-    if any(_WORD.search(each) and "://" not in each for each in words):
+    if not unchanged.flags and unchanged.origin == "model" and _WORD.search(_NO_WORDS.sub(" ", unchanged.text)):
         whole = 0, len(unchanged.text)
         unchanged.flags, unchanged.confidence = [UNTRANSLATED], 0.5
         unchanged.sentences = [TranslatedSentence(whole, whole, [UNTRANSLATED], 0.5)]

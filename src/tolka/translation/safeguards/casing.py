@@ -7,8 +7,7 @@ import regex
 from tolka.translation.safeguards.repertoire import Repertoire
 
 VOWELS = frozenset("AEOUYÀ")  # words by themselves in many languages
-SURELY_TITLE = 4  # words with a capital, besides the first; fewer may be a name or a button's label
-WORTH_RECASING = 0.75  # of a short title's tokens
+WORTH_RECASING = 0.65  # of a title's tokens
 _WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?![\d+#])")
 _NOT_CAPITAL = regex.compile(r"[\p{Ll}\p{Lo}]")
 _LONG_LOWER_WORD = re.compile(r" [a-z]{5}")
@@ -21,12 +20,21 @@ def is_in_capitals(prose: str) -> bool:
     return prose.isupper() and not _NOT_CAPITAL.search(prose) and sum(map(str.isalpha, prose)) > 3
 
 
-def looks_like_title(prose: str) -> int:
-    """How many words but the first have a capital, if most do."""
+def looks_like_title(prose: str) -> bool:
+    """Whether most words but the first have a capital."""
     if _LONG_LOWER_WORD.search(prose) or prose[1:].islower():
-        return 0
-    capitals = len(_CAPITAL_FIRST.findall(prose))
-    return capitals if 2 * capitals > len(_WORD.findall(prose)) - 1 else 0
+        return False
+    return 2 * len(_CAPITAL_FIRST.findall(prose)) > len(_WORD.findall(prose)) - 1 > 0
+
+
+def capitalises_every_word(prose: str) -> bool:
+    """Even the smallest, as no editor does. Models know editors' headlines, whose names recasing might spoil."""
+    words = _WORD.findall(prose)[1:]
+    return (
+        len(words) > 3
+        and all(word[0].isupper() for word in words)
+        and any(len(word) < 4 and word.istitle() for word in words)
+    )
 
 
 def from_capitals(text: str, repertoire: Repertoire) -> str:

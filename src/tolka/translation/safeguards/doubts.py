@@ -75,14 +75,14 @@ def is_copy(source: str, translation: str, context: Context) -> bool:
     """Whether most of the source's words, or a long run of them, came through in their order."""
     if context.source_language and context.source_language == context.target_language:
         return False
+    if source.casefold().strip(" .:") == translation.casefold().strip(" .:"):
+        return True
     given, written = source.split(), translation.split()
-    if len(given) < 4:
-        return source.casefold().strip(" .:") == translation.casefold().strip(" .:")
-    if len(set(given).intersection(written)) < min(len(given) / 2, COPIED_RUN):
+    if len(given) < 4 or len(set(given).intersection(written)) < min(len(given) / 2, COPIED_RUN):
         return False
     kept = set(pairwise(written))
     marks = "".join("-+"[pair in kept] for pair in pairwise(given) if pair[0].islower() or pair[1].islower())
-    return given == written or 2 * marks.count("+") > len(marks) or "+" * COPIED_RUN in marks
+    return 2 * marks.count("+") > len(marks) or "+" * COPIED_RUN in marks
 
 
 def is_surely_prose(source: str) -> bool:

@@ -146,10 +146,10 @@ class Masked:
         if casing.is_in_capitals(prose):
             self.is_in_capitals = True
             return casing.from_capitals(shown, repertoire)
-        if not (capitals := casing.looks_like_title(prose)):
+        if not casing.looks_like_title(prose):
             return shown
         recased = casing.from_title_case(shown, repertoire)
-        is_title = capitals >= casing.SURELY_TITLE or self.approach.as_sentence
+        is_title = casing.capitalises_every_word(prose) or self.approach.as_sentence
         return recased if is_title or casing.is_worth_recasing(shown, recased, repertoire) else shown
 
     def _framed(self) -> str:

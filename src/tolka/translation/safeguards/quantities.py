@@ -24,6 +24,7 @@ _DIGITS = regex.compile(r"\d+")
 _NO_LETTER = rf"(?!(?<!{UNSPACED})(?!{UNSPACED})[\p{{L}}\p{{N}}])"
 _POWERS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", "^⁺+")
 _ALL_DAY = regex.compile(r"\b24(?:/7|/24| ?h/24)\b")  # an idiom, and no quantity
+_RANGE = regex.compile(r" \p{L}{1,4} | ?[-–] ?")
 _JOINERS = regex.compile(r"[\s\u00ad-]+")
 _ROMAN_UNITS = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
 
@@ -81,6 +82,8 @@ def quantities_in(text: str, words: NumberWords, strictly: bool) -> list[Quantit
             last.span, last.numeral = (last.span[0], match.end()), (last.numeral[0], match.end("numeral"))
             last.units, last.match = quantity.units, match
         else:
+            if last and last.span == last.numeral and _RANGE.fullmatch(text, last.span[1], match.start()):
+                last.values |= {amount * quantity.scale for amount in _amounts(last)}  # from 2 to 3 million
             found.append(quantity)
     return found
 

@@ -19,6 +19,7 @@ from tolka.translation.safeguards.tagging import markup_edits
 
 _SPACED_LETTER = regex.compile(rf"(?!{UNSPACED})[\p{{L}}\p{{N}}]")
 _LONE_MARKS = {True: r"[()]", False: r"(?<!\w)['‘’‚]|['‘’](?!\w)"}  # a bracket, or else a single quotation mark
+_CLOSERS = {"« ": " »", "«": "»", "„": "“", "“": "”"}
 _STRAY_SPACE = regex.compile(r" [.,](?!\S)")
 _QUOTE = regex.compile(r'(?:« ?|["“”„]| ?»)')
 _SPECIALS = [
@@ -155,7 +156,7 @@ def _lost_quote(draft: Draft) -> Iterator[Edit]:
         if _QUOTE.match(source[0]) and not _QUOTE.match(text[0]):
             yield Edit((0, 0), source[0])
         elif _QUOTE.search(source[-2:]) and not _QUOTE.search(text[-2:]):
-            yield Edit((len(text), len(text)), '"')
+            yield Edit((len(text), len(text)), _CLOSERS.get(_QUOTE.findall(text)[-1], '"'))
 
 
 def _is_unbalanced(draft: Draft) -> bool:

@@ -36,7 +36,7 @@ _BY_SYNTAX = [
     (Syntax.NUMBER_SIGN, r"(?P<count>#)"),
     (Syntax.STRICT_ICU, r"(?P<doubled>'')"),
     (Syntax.ACCELERATORS, r"(?P<doubled>(?<=\w ?)&&(?= ?\w))"),
-    (Syntax.PRINTF | Syntax.STRICT_PRINTF, r"(?P<copy>%%(?=[sd]\b)\w)|(?P<doubled>%%)"),
+    (Syntax.PRINTF | Syntax.STRICT_PRINTF, r"(?P<copy>%%(?:[sd]\b|\([^()\s]{1,64}\)))|(?P<doubled>%%)"),
     (Syntax.VARIABLES, r"(?P<variable>%[A-Za-z_]\w{2,64}%(?![a-z%])|%\d%)"),
     (Syntax.PRINTF, rf"(?P<printf>(?<!\d){PRINTF})"),
     (Syntax.STRICT_PRINTF, rf"(?P<printf>{PRINTF}|%\ [\d.]{{0,9}}[dif]\b)"),
@@ -52,7 +52,7 @@ _BY_SYNTAX = [
         r"|(?P<entity>&(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});)|(?P<copy><!--[^<>]{0,1000}+>)",
     ),
     (Syntax.ESCAPES, r"(?P<barrier>(?:\\[nrtN])+)|(?P<copy>\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}))"),
-    (Syntax.ESCAPES, r"""(?P<escaped>\\["'])"""),
+    (Syntax.ESCAPES, r"""(?P<copy>'\\'(?!'))|(?P<escaped>\\["'])"""),
     (Syntax.COLUMNS, r"(?P<barrier>(?<=\S)\ {2,}+(?=\S))"),
     (Syntax.TEXT, r"(?P<barrier>(?<=\S)\ {3,}+(?=\S))"),
 ]

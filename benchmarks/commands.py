@@ -7,6 +7,7 @@ import gc
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,7 +20,6 @@ import shapes
 import tolka
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.reading import open_corpus
-from tolka.documents import translate_document
 from tolka.evaluation.explaining import explain
 from tolka.evaluation.plots import plot_alignment
 from tolka.evaluation.report import report_html
@@ -67,14 +67,18 @@ def cases(data: Path, work: Path, large: bool) -> Iterator[Case]:
     )
     yield "translate", size, ["translate", T5, source, "--to=de"], lambda: t5.translate(sources, "de")
 
-    document, translated = data / "formats" / "transfer-learning.en.srt", work / "translated.srt"
+    document = data / "formats" / "transfer-learning.en.srt"
+
+    def translated() -> Path:  # a new name, since an output that is up to date is not made again
+        return Path(tempfile.mkdtemp(dir=work)) / "translated.srt"
+
     if not large:
         document = head(document, 3, work)
     yield (
         "translate, subtitles",
         f"{document.read_text().count('-->')} cues",
-        ["translate", T5, document, "--to=de", "-o", translated],
-        lambda: translate_document(document, translated, lambda x, a: t5.translations(x, "de", tokens=a), "de"),
+        ["translate", T5, document, "--to=de", "-o", translated()],
+        lambda: t5.translate_file(document, translated(), "de"),
     )
     photos, captioner = sorted((data / "coco-tiny" / "train2017").glob("*.jpg"))[:count], tolka.load(work / "captions")
     yield (

@@ -75,13 +75,15 @@ def _packed(recorder: Recorder, layer: "Linear") -> _Packed:
 def _multiplier(x: Symbol, layer: "Linear") -> Callable[..., None]:
     """Round the inputs once. What comes back multiplies them with some columns of the weights."""
     recorder, (count, inputs) = x.recorder, x.shape
-    (input_scales, *weights), activation = _packed(recorder, layer), products.ACTIVATIONS.index(layer.activation)
+    input_scales, weights, channels = _packed(recorder, layer)
+    activation = products.ACTIVATIONS.index(layer.activation)
     rounded, ranges = recorder.new((count, _filled(inputs, GROUP)), BYTE), recorder.new((count, 2))
     recorder.emit(products.quantise(lanes_for(inputs, 32)), products.Rounding(x, input_scales, rounded, ranges))
 
     def multiply(first: int, columns: int, out: Symbol, residual: Symbol | None = None) -> None:
         panels = _filled(columns, PANEL) // PANEL
-        job = products.Product(rounded, ranges, *weights, first // PANEL, panels, activation, residual or NOTHING, out)
+        added = residual or NOTHING
+        job = products.Product(rounded, ranges, weights, channels, first // PANEL, panels, activation, added, out)
         recorder.emit(products.multiply, job, columns * inputs >= SMALLEST_SHARED)
 
     return multiply

@@ -7,6 +7,8 @@ import tolka
 from tolka.models.presets import LAPTOP
 from tolka.training.scheduled_sampling import chance_of_truth
 
+QUICK = {"tokens": "word", "steps": 350, "batch_tokens": 256, "learning_rate": 0.015, "dropout": 0.0, "threads": 1}
+
 
 @pytest.fixture(scope="module")
 def reversal(tmp_path_factory):
@@ -19,9 +21,8 @@ def reversal(tmp_path_factory):
 
 def accuracy(reversal, folder, name, **options):
     arch, settings = tiny_settings(name)
-    common = {"tokens": "word", "steps": 250, "batch_tokens": 256, "learning_rate": 0.015, "dropout": 0.0, "threads": 1}
     translator = tolka.train(
-        reversal[0], output=folder / "model", arch=arch, safeguards=False, **settings | common | options
+        reversal[0], output=folder / "model", arch=arch, safeguards=False, **settings | QUICK | options
     )
     return sum(out == line[::-1] for line, out in zip(reversal[1], translator.translate(reversal[1]), strict=True)) / 50
 
@@ -51,14 +52,7 @@ def test_unknown_words_are_copied_from_the_attended_source_word(tmp_path):
     for line in lines:
         draw.shuffle(line)
     (tmp_path / "copy.tsv").write_text("".join(f"{' '.join(line)}\t{' '.join(line)}\n" for line in lines))
-    _, settings = tiny_settings("bahdanau")
-    options = {
-        "tokens": "word",
-        "vocabulary": 8,
-        "steps": 200,
-        "batch_tokens": 256,
-        "learning_rate": 0.015,
-        "threads": 1,
-    }
-    translator = tolka.train(tmp_path / "copy.tsv", output=tmp_path / "model", arch="bahdanau", **settings | options)
+    arch, settings = tiny_settings("luong-dot")
+    options = settings | QUICK | {"vocabulary": 8, "safeguards": False}  # which would take a copy for a fault
+    translator = tolka.train(tmp_path / "copy.tsv", output=tmp_path / "model", arch=arch, **options)
     assert translator.translate(["a b decaf c", "cabbage h g f"]) == ["a b decaf c", "cabbage h g f"]

@@ -34,6 +34,7 @@ class Direction(NamedTuple):
     target: str | None
     source_prefix: list[int]  # what the encoder reads before the source
     opening: tuple[int, ...] = ()  # what the decoder reads after its start token; no part of the translation
+    pivot: str | None = None  # the language to go through, if the model was never taught this direction
 
 
 class Description(Settings):
@@ -44,6 +45,7 @@ class Description(Settings):
     sources: dict[str, list[int]] = {}  # each source language, with the tokens before the source that name it
     targets: dict[str, list[int]] = {}  # each target language, with the tokens before the source that ask for it
     openings: dict[str, list[int]] = {}  # for each target language, the tokens that the decoder reads first
+    trained: list[tuple[str, str]] = []  # each source and target that were taught together; empty if any two will do
     source_prefix: list[int] = []  # before all other tokens, whatever the languages
     opening: list[int] = []  # likewise for the decoder
     longest_source: Count = 160  # tokens; a longer sentence is translated in pieces
@@ -78,8 +80,34 @@ class Description(Settings):
     def direction(self, to: str | None = None, source: str | None = None) -> Direction:
         reading = self._source(source)
         writing = self._target(to, reading)
+        pivot = None
+        if self.trained and writing:
+            reading = reading or self._only_source(writing)
+            pivot = reading and self._pivot(reading, writing)
         prefix = [*self.source_prefix, *self.sources.get(reading or "", []), *self.targets.get(writing or "", [])]
-        return Direction(_tag(reading), _tag(writing), prefix, (*self.opening, *self.openings.get(writing or "", [])))
+        opening = (*self.opening, *self.openings.get(writing or "", []))
+        return Direction(_tag(reading), _tag(writing), prefix, opening, pivot)
+
+    def _only_source(self, target: str) -> str | None:
+        """None where every source was taught with this target, since the model then need not be told."""
+        others = [name for name in self.source_languages if name != target]
+        if len(others) == 1:
+            return others[0]
+        if not all((name, target) in self.trained for name in others):
+            raise TolkaError(f"This model must be told the source's language. Give --from: {_listed(others)}.")
+        return None
+
+    def _pivot(self, source: str, target: str) -> str | None:
+        if (source, target) in self.trained:
+            return None
+        reached = [written for read, written in self.trained if read == source]
+        pivot = next((name for name in reached if (name, target) in self.trained), None)
+        if pivot is None or source == target:
+            raise TolkaError(
+                f"This model does not translate from '{source}' into '{target}'. "
+                f"From '{source}' it learnt: {_listed(reached)}."
+            )
+        return pivot
 
     def _source(self, wanted: str | None) -> str | None:
         names = self.source_languages

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from tolka.projects.review import Row, read_review
@@ -22,9 +23,8 @@ class Corrections:
     def row_for(self, file: str, place: str, source: str) -> Row | None:
         """This file's row for this source. If it has several, that of the place most like this, as lines may move."""
         from rapidfuzz.fuzz import ratio
-        from rapidfuzz.process import extractOne
 
         places = self._rows.get(normalised(source), {}).get(file, {})
         if place in places or not places:
             return places.get(place)
-        return places[extractOne(place, places.keys(), scorer=ratio)[0]]
+        return places[max(places, key=partial(ratio, place))]

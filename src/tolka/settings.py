@@ -69,6 +69,28 @@ class Shape(Settings):
     """Share of units dropped in training."""
 
 
+class Designed(Shape):
+    """What every design has: the user's own class, if it has one. A folder holds the name, and never the code."""
+
+    network: str | None = None
+    network_class: type | None = Field(None, exclude=True, repr=False)
+
+    def with_network(self, network: type | None) -> Self:
+        return self.model_copy(update={"network": network and network.__name__, "network_class": network})
+
+    @property
+    def longest(self) -> int:
+        """The most tokens on either side."""
+        return sys.maxsize
+
+
+class CustomDesign(Designed):
+    """Of a user's own `EncoderDecoder`, which reads what it needs of the shape."""
+
+    family: Literal["custom"] = "custom"
+    network: str
+
+
 class TransformerShape(Shape):
     heads: Count = 4
     """Transformer: attention heads."""
@@ -84,7 +106,7 @@ class TransformerShape(Shape):
     """Transformer: the feed-forward activation."""
 
 
-class TransformerDesign(TransformerShape):
+class TransformerDesign(TransformerShape, Designed):
     """Adds the variations that only imported checkpoints need."""
 
     family: Literal["transformer"] = "transformer"
@@ -110,7 +132,6 @@ class TransformerDesign(TransformerShape):
 
     @property
     def longest(self) -> int:
-        """The most tokens on either side."""
         return sys.maxsize if self.distance_buckets else self.max_positions - self.position_offset
 
 
@@ -139,19 +160,15 @@ class RecurrentShape(Shape):
     """Recurrent: residual connections from the third layer up."""
 
 
-class RecurrentDesign(RecurrentShape):
+class RecurrentDesign(RecurrentShape, Designed):
     family: Literal["recurrent"] = "recurrent"
 
     @property
     def aligns(self) -> bool:
         return self.attention != "none"
 
-    @property
-    def longest(self) -> int:
-        return sys.maxsize
 
-
-Design = Annotated[TransformerDesign | RecurrentDesign, Field(discriminator="family")]
+Design = Annotated[TransformerDesign | RecurrentDesign | CustomDesign, Field(discriminator="family")]
 
 
 class Optimisation(Settings):

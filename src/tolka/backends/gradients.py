@@ -12,17 +12,19 @@ Shares = list[tuple[Tensor, Tensor]]  # of a weight's gradient: each step's outp
 
 class _Collect(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, tensor: Tensor, gradient: Callable[[], Tensor | None]) -> Tensor:
+    def forward(context: Any, tensor: Tensor, gradient: Callable[[], Tensor]) -> Tensor:
         context.set_materialize_grads(False)
         context.gradient = gradient
         return tensor.view_as(tensor)
 
     @staticmethod
-    def backward(context: Any, _nothing: None) -> tuple[Tensor | None, None]:
-        return context.gradient(), None
+    def backward(context: Any, from_autograd: Tensor | None) -> tuple[Tensor | None, None]:
+        """Steps that run in plain PyTorch leave their shares with autograd."""
+        collected = context.gradient()
+        return collected if from_autograd is None else collected + from_autograd, None
 
 
-def collecting(tensor: Tensor, gradient: Callable[[], Tensor | None]) -> Tensor:
+def collecting(tensor: Tensor, gradient: Callable[[], Tensor]) -> Tensor:
     """A view of `tensor` for the steps of a recurrent loop, which leave their shares of its gradient elsewhere.
 
     `gradient()` makes the whole of it once, when the last of them has run.

@@ -4,9 +4,11 @@ from typing import Any
 
 from tolka.errors import TolkaError
 from tolka.models.base import Network, Sizes
+from tolka.models.custom import EncoderDecoder
+from tolka.models.layers.attention import Attention
 from tolka.models.recurrent import FIRST_RESIDUAL, Recurrent
 from tolka.models.transformer import Transformer
-from tolka.settings import Design, RecurrentDesign, RecurrentShape, TransformerDesign, TransformerShape
+from tolka.settings import CustomDesign, Design, RecurrentDesign, RecurrentShape, TransformerDesign, TransformerShape
 
 
 def _depth(layers: int) -> dict[str, Any]:
@@ -99,9 +101,13 @@ PAPER: dict[str, dict[str, Any]] = {
 }
 
 PARTS = TransformerShape.model_fields.keys() | RecurrentShape.model_fields.keys()
+CUSTOM = "custom"  # stands in for the arch of a user's `EncoderDecoder`
+FAMILIES: dict[str, Any] = {"transformer": Transformer, "recurrent": Recurrent, CUSTOM: EncoderDecoder}
 
 
 def preset(arch: str, size: str) -> dict[str, Any]:
+    if arch == CUSTOM:
+        return {"width": 128}
     if size == "paper" and arch not in PAPER:
         raise TolkaError(
             f"--arch {arch} has no paper, so no --size paper. The published deep LSTM is --arch sutskever."
@@ -110,19 +116,36 @@ def preset(arch: str, size: str) -> dict[str, Any]:
 
 
 def design_for(arch: str, settings: dict[str, Any]) -> Design:
-    """The design that these settings describe, or the reason why they describe none."""
-    kind = TransformerDesign if arch == "transformer" else RecurrentDesign
+    """The design that these settings describe, or the reason why they describe none. `network` is a user's class."""
+    kinds: dict[str, type[Design]] = {"transformer": TransformerDesign, CUSTOM: CustomDesign}
+    kind, network = kinds.get(arch, RecurrentDesign), settings.get("network")
     parts = {name: value for name, value in settings.items() if name in PARTS}
     if foreign := sorted(parts.keys() - kind.model_fields.keys()):
+        if network and arch == CUSTOM:
+            raise TolkaError(f"'{foreign[0]}' is a part of the presets. Set it in {network.__name__} itself.")
         raise TolkaError(f"--{foreign[0].replace('_', '-')} is not a part of --arch {arch}. Leave it out.")
-    design = kind.checked(parts)
+    design = kind.checked(parts | ({"network": network.__name__, "network_class": network} if network else {}))
+    if network and family_of(network) != design.family:
+        fitting = "arch='transformer'" if arch != "transformer" else "a recurrent arch, such as arch='luong'"
+        raise TolkaError(f"{design.network} is not built on the network of arch='{arch}'. Give {fitting}.")
     for broken, reason in _rules(design):
         if broken:
             raise TolkaError(reason)
     return design
 
 
+def family_of(network: object) -> str:
+    """Of a user's class."""
+    for family, base in FAMILIES.items():
+        if isinstance(network, type) and issubclass(network, base):
+            return family
+    given = network.__name__ if isinstance(network, type) else f"an instance of {type(network).__name__}"
+    raise TolkaError(f"network= takes a subclass of tolka's EncoderDecoder, Recurrent or Transformer, not {given}.")
+
+
 def _rules(d: Design) -> list[tuple[bool, str]]:
+    if isinstance(d, CustomDesign):
+        return []
     if isinstance(d, TransformerDesign):
         return [
             (d.width % d.heads != 0, f"--width {d.width} cannot be shared among --heads {d.heads}. Pick a multiple.")
@@ -133,7 +156,12 @@ def _rules(d: Design) -> list[tuple[bool, str]]:
         for i in range(d.encoder_layers)
     ]
     attends, copies = d.attention != "none", d.bridge == "copy" and d.context in ("first", "both")
+    has_own_attention = getattr(d.network_class, "attention_class", Attention) is not Attention
     return [
+        (
+            has_own_attention and not attends,
+            f"{d.network} has an attention_class, and this arch has no attention. Give bahdanau, luong or gnmt.",
+        ),
         (both_ways == 0 and d.bidirectional != "none", "Two directions need a --width of 2 or more."),
         (
             d.direction_width is not None and d.bidirectional == "none",
@@ -173,4 +201,9 @@ def _rules(d: Design) -> list[tuple[bool, str]]:
 
 def build(design: Design, sizes: Sizes) -> Network:
     """A network whose weights are yet to be drawn or loaded."""
-    return Transformer(design, sizes) if isinstance(design, TransformerDesign) else Recurrent(design, sizes)
+    if design.network and not design.network_class:
+        raise TolkaError(f"This model needs its class. Give network={design.network}.")
+    network = (design.network_class or FAMILIES[design.family])(design, sizes)
+    if isinstance(network, EncoderDecoder):
+        network.materialise()
+    return network

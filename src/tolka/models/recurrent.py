@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from tolka.models.base import Network, Readout, Sizes, State
+from tolka.models.base import Preset, Readout, Sizes, State
 from tolka.models.layers.attention import Attention, Reach, memory_for_loop
 from tolka.models.layers.cells import gru, lstm
 from tolka.models.layers.dropout import dropout
@@ -70,12 +70,12 @@ class EncoderLayer(nn.Module):
         )
 
 
-class Recurrent(Network):
+class Recurrent(Preset):
     design: RecurrentDesign
 
     def __init__(self, design: RecurrentDesign, sizes: Sizes) -> None:
-        super().__init__(sizes, design.embedding, design.tied)
-        self.design, width = design, design.width
+        super().__init__(design, sizes, design.embedding)
+        width = design.width
         self.aligns = design.aligns
         self.asks_first = design.attention == "additive"  # with the previous state, and not the current one
         self.asks_last = self.aligns and not self.asks_first
@@ -101,7 +101,7 @@ class Recurrent(Network):
             additive = design.attention in ("additive", "concat")
             self.query = Linear(width, width) if additive else None
             self.keys = None if design.attention == "dot" else Linear(encoded, width, bias=additive)
-            self.attention = Attention(1, width, encoded, additive=additive)
+            self.attention = self.attention_class(1, width, encoded, additive=additive)
         context = encoded if self.asks_first else summary if design.context in ("every", "both") else 0
         bottom = design.embedding + (width if design.input_feeding else 0)
         inputs = [bottom] + [width] * (design.decoder_layers - 1)
@@ -214,6 +214,9 @@ class Recurrent(Network):
 
     def sentence_vectors(self, source: Sequences) -> Tensor:
         return self._encode(source)[1][-1][0]
+
+    def attention_layers(self) -> dict[str, list[Attention]]:
+        return {"cross": [self.attention]} if self.aligns else {}
 
 
 def _join(first: Tensor, second: Tensor | None) -> Tensor:

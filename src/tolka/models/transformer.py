@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tolka.models.base import Network, Readout, Sizes, State
+from tolka.models.base import Preset, Readout, Sizes, State
 from tolka.models.layers.attention import Attention, Lineage, Reach
 from tolka.models.layers.dropout import dropout
 from tolka.models.layers.linear import Linear
@@ -27,7 +27,7 @@ def _norm(design: TransformerDesign, wanted: bool, scale: float = 1.0) -> Norm |
 class AttentionBlock(nn.Module):
     """Multi-head attention with its residual connection (section 3.2)."""
 
-    def __init__(self, design: TransformerDesign, cross: bool) -> None:
+    def __init__(self, design: TransformerDesign, attention: type[Attention], cross: bool) -> None:
         super().__init__()
         size = design.head_size or design.width // design.heads
         inner = design.heads * size
@@ -37,7 +37,7 @@ class AttentionBlock(nn.Module):
         else:
             self.query_key_value = Linear(design.width, 3 * inner, design.biases, _norm(design, design.norm == "pre"))
         self.is_cross = cross
-        self.attention = Attention(design.heads, size, size, size**-0.5 if design.scale_scores else 1.0)
+        self.attention = attention(design.heads, size, size, size**-0.5 if design.scale_scores else 1.0)
         self.output = Linear(inner, design.width, design.biases, dropout=design.dropout)
         self.after = _norm(design, design.norm == "post")
 
@@ -68,11 +68,11 @@ class FeedForwardBlock(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, design: TransformerDesign, cross: bool) -> None:
+    def __init__(self, design: TransformerDesign, attention: type[Attention], cross: bool) -> None:
         super().__init__()
-        self.own = AttentionBlock(design, cross=False)
+        self.own = AttentionBlock(design, attention, cross=False)
         if cross:
-            self.cross = AttentionBlock(design, cross=True)
+            self.cross = AttentionBlock(design, attention, cross=True)
         self.feed_forward = FeedForwardBlock(design)
 
 
@@ -111,14 +111,13 @@ class Memories(NamedTuple):
     bias: Tensor | None
 
 
-class Transformer(Network):
+class Transformer(Preset):
     design: TransformerDesign
     encoder_positions: Tensor | None
     decoder_positions: Tensor | None
 
     def __init__(self, design: TransformerDesign, sizes: Sizes) -> None:
-        super().__init__(sizes, design.width, design.tied)
-        self.design = design
+        super().__init__(design, sizes, design.width)
         relative = design.distance_buckets > 0
         for name in ("encoder_positions", "decoder_positions"):
             if design.positions == "learnt":
@@ -132,8 +131,9 @@ class Transformer(Network):
         self.decoder_embedding_norm = _norm(design, design.embedding_norm)
         self.encoder_bias = DistanceBias(design, causal=False) if relative else None
         self.decoder_bias = DistanceBias(design, causal=True) if relative else None
-        self.encoder: list[Layer] = nn.ModuleList(Layer(design, cross=False) for _ in range(design.encoder_layers))  # type: ignore[assignment]
-        self.decoder: list[Layer] = nn.ModuleList(Layer(design, cross=True) for _ in range(design.decoder_layers))  # type: ignore[assignment]
+        layer = functools.partial(Layer, design, self.attention_class)
+        self.encoder: list[Layer] = nn.ModuleList(layer(cross=False) for _ in range(design.encoder_layers))  # type: ignore[assignment]
+        self.decoder: list[Layer] = nn.ModuleList(layer(cross=True) for _ in range(design.decoder_layers))  # type: ignore[assignment]
         self.encoder_norm = _norm(design, design.norm == "pre")
         last_norm = _norm(design, design.norm == "pre", design.width**-0.5 if design.scale_output else 1.0)
         self.output = Linear(design.width, sizes.target, design.output_bias, last_norm, gives_logits=True)
@@ -201,3 +201,10 @@ class Transformer(Network):
         encoded = self._encode(source) * source.real()[:, None]
         sums = encoded.new_zeros(len(source.lengths), encoded.shape[1]).index_add(0, source.sentence, encoded)
         return sums / source.lengths[:, None]
+
+    def attention_layers(self) -> dict[str, list[Attention]]:
+        return {
+            "encoder": [layer.own.attention for layer in self.encoder],
+            "decoder": [layer.own.attention for layer in self.decoder],
+            "cross": [layer.cross.attention for layer in self.decoder],
+        }

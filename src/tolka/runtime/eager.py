@@ -32,7 +32,8 @@ class EagerModel:
         with pool(1) as thread:
             networks = list(thread.map(lambda model: model.network.eval().to(self.device, dtype), models))
         self.decoder: Decoder = networks[0] if len(networks) == 1 else Ensemble(networks)
-        self._stepper = Graphed(self.decoder, self.device) if self.device.type == "cuda" else self.decoder
+        captures = self.device.type == "cuda" and not any(network.design.network for network in networks)
+        self._stepper = Graphed(self.decoder, self.device) if captures else self.decoder
 
     @contextmanager
     def decoding(self, sources: Sequence[Source], room: Room) -> Iterator["_Decoding"]:
@@ -54,6 +55,12 @@ class EagerModel:
 @torch.inference_mode()
 def sentence_vectors(model: LoadedModel, sources: Sequence[Source]) -> np.ndarray:
     return model.network.sentence_vectors(Sequences.of(sources).to(model.network.device)).float().cpu().numpy()
+
+
+@torch.inference_mode()
+def attention_weights(model: LoadedModel, source: Source, inputs: list[int]) -> dict[str, np.ndarray]:
+    pair = (Sequences.of([side]).to(model.network.device) for side in (source, inputs))
+    return {kind: each.float().cpu().numpy() for kind, each in model.network.attention_weights(*pair).items()}
 
 
 class _Decoding:

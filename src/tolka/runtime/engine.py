@@ -47,7 +47,12 @@ class Engine:
     def __init__(self, models: Sequence[LoadedModel], loading: Loading) -> None:
         self.models, self.loading, self.vocabulary = models, loading, models[0].vocabulary
         designs = [model.description.design for model in models]
-        self.aligns, self._positions = any(each.aligns for each in designs), min(each.longest for each in designs)
+        self.aligns, self._positions = any(each.aligns for each in models), min(each.longest for each in designs)
+        # A user's class gets no plan, which an edit would outdate, and may keep state on itself, so one thread runs it.
+        is_users = any(each.network for each in designs)
+        if is_users and loading.precision == "int8":
+            raise TolkaError("A network of your own runs in float32. Leave out precision='int8'.")
+        exact = loading.precision == "float32" or is_users
         self.device = _device(loading)
         self.cores = usable_cores(loading.threads) if self.device == "cpu" else 1
         width = sum(design.width for design in designs)
@@ -55,22 +60,15 @@ class Engine:
         self.alphabet = Alphabet(self.vocabulary.start, self.vocabulary.target.end, np.array(self.vocabulary.banned()))
 
         self.model: Model
+        self._torch_workers = TorchWorkers(self.cores, one_at_a_time=is_users)
         self._workers: Workers
-        if (
-            self.device == "cpu"
-            and loading.precision != "float32"
-            and processor.BYTE_PRODUCTS
-            and (plan := plan_for(models))
-        ):
+        if self.device == "cpu" and not exact and processor.BYTE_PRODUCTS and (plan := plan_for(models)):
             self.model = compiled = CompiledModel(plan)
             self._workers = PlanWorkers(self.cores, MOST_HELPERS if width >= HELPED_WIDTH else 0, compiled.assist)
         else:
             from tolka.runtime.eager import EagerModel
 
-            self.model, self._workers = (
-                EagerModel(models, self.device, loading.precision == "float32"),
-                TorchWorkers(self.cores),
-            )
+            self.model, self._workers = EagerModel(models, self.device, exact), self._torch_workers
         self.precision = self.model.precision
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -172,8 +170,16 @@ class Engine:
             return sentence_vectors(self.models[0], [sources[index] for index in batch])
 
         batches = self._batching.batches(np.array(list(map(len, sources))), 1, self.cores)
-        vectors = np.concatenate(list(TorchWorkers(self.cores).map(run, batches, self.cores)))
+        vectors = np.concatenate(list(self._torch_workers.map(run, batches, self.cores)))
         return vectors[np.concatenate(batches).argsort()]
+
+    def attention_weights(self, source: Source, target: list[int]) -> dict[str, np.ndarray]:
+        """The first network's, in floating point, as it writes `target`: [layers, heads, queries, keys] by kind."""
+        from tolka.runtime.eager import attention_weights
+
+        self._require_positions(max(len(source), len(target)))
+        run = functools.partial(attention_weights, self.models[0], source)
+        return next(self._torch_workers.map(run, [[self.alphabet.start, *target[:-1]]], self.cores))
 
 
 def _device(loading: Loading) -> str:

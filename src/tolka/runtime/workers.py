@@ -36,9 +36,13 @@ class _PerProcess:
 class TorchWorkers(_PerProcess):
     """A batch for each core, or all the cores for a lone batch."""
 
+    def __init__(self, cores: int, one_at_a_time: bool = False) -> None:
+        super().__init__(cores)
+        self.one_at_a_time = one_at_a_time
+
     def _start(self) -> None:
-        self._narrow = pool(self.cores)
-        self._wide = pool(1, self.cores) if self.cores > 1 else self._narrow
+        self._wide = pool(1, self.cores)
+        self._narrow = self._wide if self.cores == 1 or self.one_at_a_time else pool(self.cores)
 
     def map(self, work: Callable[[Batch], Result], batches: Sequence[Batch], cores: int) -> Iterator[Result]:
         self._ready()

@@ -14,7 +14,7 @@ import logging
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -24,7 +24,7 @@ from pydantic import BaseModel, ValidationError
 
 from tolka.errors import TolkaError
 from tolka.files import replacing
-from tolka.settings import first_problem
+from tolka.settings import Design, first_problem
 from tolka.storage.description import FORMAT, Description
 from tolka.storage.loaded import LoadedModel
 from tolka.storage.weights import StoredWeights, tensors_in
@@ -146,7 +146,8 @@ def save(folder: Path, model: LoadedModel, metrics: bytes | None = None) -> None
         staging.mkdir()
         for name, content in files.items():
             write_bytes(staging / name, content)
-        write_tensors(staging / WEIGHTS, _renamed(dict(model.network.named_parameters()), STORED_NAMES))
+        weights, is_users = model.network.weights(), model.description.design.network
+        write_tensors(staging / WEIGHTS, weights if is_users else _renamed(weights, STORED_NAMES))
         write_description(staging, model.description)
         staging.rename(folder / INCOMING)
     except OSError as error:
@@ -209,7 +210,8 @@ def check_format(record: str | bytes, path: Path) -> None:
         raise TolkaError(f"{path} has format {stated}, and this tolka reads up to {FORMAT}. Upgrade tolka to open it.")
 
 
-def load(folder: Path) -> LoadedModel:
+def load(folder: Path, networks: Sequence[type] = ()) -> LoadedModel:
+    """A user's own network is one of `networks`."""
     if (folder / CHECKPOINT).exists():
         remedy = "Repeat its `tolka train` command to finish it."
         if not located(folder, DESCRIPTION).exists():
@@ -219,7 +221,29 @@ def load(folder: Path) -> LoadedModel:
         check_format(stated := path.read_bytes(), path)
         description = Description.model_validate_json(stated)
     vocabulary = vocabulary_from(lambda name: located(folder, name).read_bytes(), folder)
-    path = located(folder, WEIGHTS)
-    stored = _renamed(tensors_in(path), {stored: name for name, stored in STORED_NAMES.items()})
-    stacks = {name: [tensor] for name, tensor in stored.items()}
-    return LoadedModel(description, vocabulary, functools.partial(StoredWeights, stacks), [path])
+    path, curve = located(folder, WEIGHTS), located(folder, METRICS)
+    stored, metrics = tensors_in(path), curve.read_bytes() if curve.is_file() else b""
+    read_weights: Callable[[], Mapping[str, Tensor]]
+    if description.design.network:  # its weights may be scalars or integers, and have any name
+        description = description.model_copy(update={"design": _with_class(description.design, networks, folder)})
+        read_weights = functools.partial(dict, read_tensors(path)[0])
+    else:
+        stored = _renamed(stored, {in_file: name for name, in_file in STORED_NAMES.items()})
+        read_weights = functools.partial(StoredWeights, {name: [tensor] for name, tensor in stored.items()})
+    return LoadedModel(description, vocabulary, read_weights, [path], str(folder), metrics)
+
+
+def _with_class(design: Design, networks: Sequence[type], folder: Path) -> Design:
+    """The name must match, since another class with the same weights would translate wrongly and say nothing."""
+    for network in networks:
+        if network.__name__ == design.network:
+            from tolka.models.presets import family_of
+
+            if family_of(network) != design.family:
+                raise TolkaError(f"{folder} holds a {design.family} network, and {design.network} is not one now.")
+            return design.with_network(network)
+    given = f", not {' or '.join(each.__name__ for each in networks)}" if networks else ""
+    raise TolkaError(
+        f"{folder} was trained as the class {design.network}{given}, and a model folder holds no code. "
+        f"Open it in Python, with network={design.network}."
+    )

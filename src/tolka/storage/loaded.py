@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tolka.errors import TolkaError
-from tolka.settings import Design
+from tolka.settings import CustomDesign, Design
 from tolka.storage.description import Description, Direction
 from tolka.storage.weights import ALL, StoredWeights, damaged
 from tolka.text.languages import language_name, likely_script
@@ -31,6 +31,8 @@ class LoadedModel:
     vocabulary: Vocabulary
     read_weights: Callable[[], Mapping[str, Tensor]]  # by the network's names; a weight may be read only when asked for
     files: Sequence[Path] = ()  # all that the weights are read from; none if they are only in memory
+    name: str = ""  # what the user called it, or the folder that training wrote
+    metrics: bytes = field(default=b"", repr=False)  # its learning curve, as JSON Lines
     _scripts: dict[str, bool] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -48,27 +50,49 @@ class LoadedModel:
         """In float32."""
         network = network_for(self.description.design, self.vocabulary)
         weights = self.weights_for(network)
-        for name, parameter in network.named_parameters():
-            parameter.data = weights(name)
+        for name, weight in network.weights().items():
+            weight.data = weights(name)
         return network.eval()
+
+    @property
+    def parameter_count(self) -> int:
+        """Tied weights count once. None is read."""
+        return sum(each.numel() for each in network_for(self.description.design, self.vocabulary).parameters())
+
+    @functools.cached_property
+    def aligns(self) -> bool:
+        if not isinstance(design := self.description.design, CustomDesign):
+            return design.aligns
+        from tolka.models.layers.sequences import Sequences
+
+        sentence = Sequences.of([[0, 0]]).to(self.network.device)
+        return bool(self.network.attention_weights(sentence, sentence))
 
     def weights_for(self, network: Network) -> Callable[..., Tensor]:
         """A reader of one weight, or a slice of its rows, in float32. The weights must be exactly this network's."""
-        weights, shapes = self.read_weights(), {name: list(each.shape) for name, each in network.named_parameters()}
-        place = self.files[0] if self.files else "The model"
+        weights, shapes = self.read_weights(), {name: list(each.shape) for name, each in network.weights().items()}
 
         def read(name: str, rows: slice = ALL) -> Tensor:
             shape = list(weights.shape(name) if isinstance(weights, StoredWeights) else weights[name].shape)
             if shape != shapes[name]:
-                raise damaged(place, f"the weight '{name}' has shape {shape}, not {shapes[name]}")
+                raise self._misfit(f"the weight '{name}' has shape {shape}, not {shapes[name]}")
             if isinstance(weights, StoredWeights):
                 return weights.rows(name, rows)
-            return weights[name].detach()[rows].float().contiguous()
+            weight = weights[name].detach()[rows if shape else ()]
+            return (weight.float() if weight.is_floating_point() else weight).contiguous()
 
         if unmatched := sorted(shapes.keys() ^ weights.keys()):
             fault = "missing" if unmatched[0] in shapes else "not part of the model"
-            raise damaged(place, f"the weight '{unmatched[0]}' is {fault}")
+            raise self._misfit(f"the weight '{unmatched[0]}' is {fault}")
         return read
+
+    def _misfit(self, reason: str) -> TolkaError:
+        place = self.files[0] if self.files else "The model"
+        if name := self.description.design.network:
+            return TolkaError(
+                f"{place} does not fit {name} ({reason}). Give the class as it was trained, or train again."
+            )
+        return damaged(place, reason)
 
     @property
     def source_languages(self) -> list[str]:

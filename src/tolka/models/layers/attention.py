@@ -1,5 +1,6 @@
 """Attention: dot-product or additive, over whole sentences or over a decoder's cache."""
 
+import inspect
 from typing import NamedTuple, Self
 
 import torch
@@ -63,7 +64,7 @@ def descend(ancestors: Tensor, lineage: Lineage) -> tuple[Lineage, Tensor]:
 class Attention(nn.Module):
     """Queries are the first columns of their matrix; keys and then values are the last columns of the memory.
 
-    Scores are `scale * query . key`, or with `additive`, `v . tanh(query + key)`.
+    A subclass may change `score` and `weigh`. It then runs in plain PyTorch, whatever the hardware.
     """
 
     def __init__(self, heads: int, key_size: int, value_size: int, scale: float = 1.0, additive: bool = False) -> None:
@@ -79,13 +80,32 @@ class Attention(nn.Module):
 
         `bias` [heads, 2D + 1] is added to the scores by the key's distance from the query, clamped to ±D.
         """
-        return attend(queries, self, memory, reach, bias, align)
+        form = attend if type(self) is Attention else inspect.unwrap(attend)
+        return form(queries, self, memory, reach, bias, align)
+
+    def score(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """[B, heads, T, size] and [B, heads, L, size] -> [B, heads, T, L]. A search asks with one token at a time."""
+        if self.vector is None:
+            return queries @ keys.mT * self.scale
+        return (queries[..., None, :] + keys[:, :, None]).tanh() @ self.vector[0] * self.scale
+
+    def weigh(self, scores: Tensor) -> Tensor:
+        """From scores to weights. A key that may not be seen has the score -inf, and must get no weight."""
+        return scores.softmax(-1)
 
 
 @operation
 def attend(
     queries: Tensor, layer: Attention, memory: Tensor, reach: Reach, bias: Tensor | None, align: bool
 ) -> tuple[Tensor, Tensor | None]:
+    out, weights = attend_by_head(layer, align, queries, memory, reach, bias)
+    return out, weights.mean(1) if align else None
+
+
+def attend_by_head(
+    layer: Attention, weighs: bool, queries: Tensor, memory: Tensor, reach: Reach, bias: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The attended values and the weights [queries, heads, L], which are empty unless it `weighs`."""
     widths = [layer.heads * layer.key_size, layer.heads * layer.value_size]
     if reach.appends:
         slots = reach.table.gather(1, reach.count[:, None] - 1)[:, 0]
@@ -109,19 +129,15 @@ def attend(
     if bias is not None:
         farthest = bias.shape[1] // 2
         offset = offset + bias[:, (places - position)[:, 0].clamp(-farthest, farthest) + farthest].transpose(0, 1)
-    weights = None
-    if layer.vector is None and not align and reach.sentences:
+    if type(layer) is Attention and layer.vector is None and not weighs and reach.sentences:
         plainly_causal = reach.causal and bias is None
         mask = None if plainly_causal else offset
         out = F.scaled_dot_product_attention(query, key, value, mask, is_causal=plainly_causal, scale=layer.scale)
     else:
-        scores = (
-            query @ key.mT if layer.vector is None else (query[..., None, :] + key[:, :, None]).tanh() @ layer.vector[0]
-        )
-        weights = (scores * layer.scale + offset).softmax(-1)
+        weights = layer.weigh(layer.score(query, key) + offset)
         out = weights @ value
     unpad = reach.sentences[0].unpad if reach.sentences else lambda x: x[:, 0]
-    return unpad(out.transpose(1, 2).flatten(2)), unpad(weights.mean(1)) if align and weights is not None else None
+    return unpad(out.transpose(1, 2).flatten(2)), unpad(weights.transpose(1, 2)) if weighs else out.new_empty(0)
 
 
 @operation

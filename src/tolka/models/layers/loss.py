@@ -1,5 +1,7 @@
 """The output layer together with what follows it, since neither the loss nor the search needs all logits at once."""
 
+import inspect
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -16,7 +18,8 @@ def summed_loss(output: Linear, x: Tensor, labels: Tensor, smoothing: float, con
     With `consistency`, rows come in twos: one token under two dropout masks. The divergence of the two predictions
     from each other, both ways, is added with that weight (Liang et al. 2021).
     """
-    return cross_entropy(x, output, labels, smoothing, consistency)
+    form = cross_entropy if isinstance(output, Linear) else inspect.unwrap(cross_entropy)  # a user's may be PyTorch's
+    return form(x, output, labels, smoothing, consistency)
 
 
 @operation

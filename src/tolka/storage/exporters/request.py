@@ -26,6 +26,8 @@ class Request(NamedTuple):
         cls, model: LoadedModel, name: str, to: str | None, source: str | None, precision: Precision | None
     ) -> Self:
         design = model.description.design
+        if design.network:
+            raise TolkaError(f"{name} is a network of your own, {design.network}, and these formats hold no code.")
         if not isinstance(design, TransformerDesign):
             raise TolkaError(f"{name} is a recurrent network, and these formats hold only Transformers.")
         if model.vocabulary.medium != "text":

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -19,6 +19,9 @@ def explain(
     /,
     *,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    attention: Literal["cross", "encoder", "decoder"] | None = None,
+    layer: int | None = None,
+    head: int | None = None,
     source_language: From = None,
     to: To = None,
     glossary: Path | None = None,
@@ -36,6 +39,12 @@ def explain(
         The text to translate, in quotes; or a picture or .npy file, for a model that reads those.
     output
         A .png or .svg file for the alignment's heat map.
+    attention
+        Draw each layer and head of this attention in place of the alignment.
+    layer
+        Draw only this layer, counted from 1.
+    head
+        Draw only this head, counted from 1.
     glossary
         A file of terms and their translations.
     memory
@@ -45,6 +54,9 @@ def explain(
     """
     if output and output.suffix.lower() not in (".png", ".svg"):
         raise TolkaError(f"{output}: the heat map is a picture. Give a name that ends in .png or .svg.")
+    by_head = any(each is not None for each in (attention, layer, head))
+    if by_head and not output:
+        raise TolkaError("--attention, --layer and --head choose what is drawn. Give -o a .png or .svg file.")
     from tolka.evaluation import explaining
 
     translator = tolka.load(model, *others, **given(loading))
@@ -52,12 +64,18 @@ def explain(
     folders = [file.parent for each in translator.models for file in each.files]
     refuse_overwriting([output], [picture, glossary, *memory, *folders])
     aids = {name: value for name, value in [("glossary", glossary), ("memory", memory), ("prefix", prefix)] if value}
-    explanation = explaining.explain(translator, sentence, to, source=source_language, **aids, **given(search))
+    options = {"source": source_language, **aids, **given(search)}
+    explanation = explaining.explain(translator, sentence, to, **options)
     if output and explanation.alignment:  # first, since a pager or `head` may leave before the last line
-        from tolka.evaluation.plots import plot_alignment
+        from tolka.evaluation import inspecting, plots
 
+        if by_head:
+            maps = inspecting.attention_maps(translator, sentence, to, **options)
+            figure = plots.plot_attention(maps, attention or "cross", layer=layer, head=head)
+        else:
+            figure = plots.plot_alignment(explanation.alignment)
         with replacing(output) as temporary:
-            temporary.write_bytes(plot_alignment(explanation.alignment).rendered(output.suffix[1:].lower()))
+            temporary.write_bytes(figure.rendered(output.suffix[1:].lower()))
     print(*explanation.lines(), sep="\n", flush=True)
     if not explanation.alignment:
         reason = "The model wrote nothing of this translation." if translator.engine.aligns else explaining.NO_ALIGNMENT

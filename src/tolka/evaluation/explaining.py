@@ -13,7 +13,9 @@ from tolka.corpus.reading import normalise_space
 from tolka.errors import TolkaError
 from tolka.evaluation.labelling import Label, labels
 from tolka.search.beam import Candidate
+from tolka.storage.description import Direction
 from tolka.text.cutters import SPACE
+from tolka.text.languages import language_name
 from tolka.text.vocabulary import END, Lexicon, Vocabulary
 from tolka.translation.flags import MEANINGS
 from tolka.translation.translator import Inspection, Translator
@@ -39,7 +41,7 @@ class Option(NamedTuple):
     fate: str  # "kept", "dropped", "ended", or "stopped": chosen, but out of room or too far behind one that ended
 
 
-@dataclass
+@dataclass(repr=False)
 class Explanation:
     translation: str
     score: float
@@ -47,6 +49,9 @@ class Explanation:
     alignment: Alignment | None  # None for a model without attention, or a translation that it did not write
     read: str  # what the model read, with stand-ins for what was carried round it
     flags: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
 
     def lines(self) -> Iterator[str]:
         """The beam as text. Words come last on each line, so that no script upsets the columns."""
@@ -73,6 +78,7 @@ def explain(
     """
     if not translator.vocabulary.vectors:
         _check(sentence)
+    skipped = len(require_direct(translator, to, source).source_prefix)
     inspections = translator.inspect(sentence, to, source=source, **options)
     if not inspections:  # it has no words, or the memory has all of it
         (whole,) = translator.translations([sentence], to, source=source, **options)
@@ -83,12 +89,24 @@ def explain(
         for step, following in pairwise([*each.steps, []])
     ]
     whole, read = inspections[0].translation, " ".join(each.read for each in inspections)
-    skipped = len(translator.model.direction(to, source).source_prefix)
     alignment = _alignment(translator.vocabulary, sentence, inspections, skipped) if translator.engine.aligns else None
     return Explanation(whole.text, whole.score, steps, alignment, read, whole.flags)
 
 
+def require_direct(translator: Translator, to: str | None, source: str | None) -> Direction:
+    direction = translator.model.direction(to, source)
+    if direction.pivot:
+        read, written, pivot = (language_name(each or "") for each in (*direction[:2], direction.pivot))
+        raise TolkaError(
+            f"This model goes from {read} to {written} through {pivot}, in two searches. Look at one at a time: "
+            f"from {direction.source} to {direction.pivot}, then from {direction.pivot} to {direction.target}."
+        )
+    return direction
+
+
 def _check(sentence: str) -> None:
+    if not isinstance(sentence, str):
+        raise TolkaError(f"Give one sentence as a string, not {type(sentence).__name__}.")
     if regex.search(r"\p{Surrogate}", sentence):  # how Python passes on an argument's undecodable bytes
         raise TolkaError("The sentence is not valid text. Set the terminal's encoding to UTF-8.")
     if not sentence.strip():

@@ -9,8 +9,9 @@ import jinja2
 
 from tolka.evaluation import metrics, plots
 from tolka.evaluation.explaining import NO_ALIGNMENT
-from tolka.evaluation.trial import Trial
+from tolka.evaluation.trial import Trial, tried
 from tolka.text.cutters import split_words
+from tolka.text.languages import language_name
 
 EXAMPLES = 5  # of the best translations, and of the worst
 Marked = list[tuple[str, bool]]  # stretches of a text, each with whether the other text lacks it
@@ -26,8 +27,10 @@ class Example(NamedTuple):
 
 def report_html(trials: Sequence[Trial]) -> str:
     """The first model is the baseline against which the others are tested."""
+    trials = tried(trials)
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     pages.undefined, pages.filters["address"] = jinja2.StrictUndefined, _address
+    pages.filters["language"] = language_name
     files = dict.fromkeys(pair.file for pair in trials[0].pairs)
     helpers: dict[str, Any] = {"metrics": metrics, "plots": plots, "best_and_worst": best_and_worst}
     return pages.get_template("report.html").render(trials=trials, files=files, no_alignment=NO_ALIGNMENT, **helpers)

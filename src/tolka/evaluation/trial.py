@@ -1,8 +1,7 @@
 """Models run over a test set: everything that the report and its plots show."""
 
-import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -14,11 +13,14 @@ import tolka
 from tolka.corpus.files import Layout
 from tolka.corpus.reading import Pair, open_corpus
 from tolka.errors import TolkaError
+from tolka.evaluation.curves import Validation, history_of
 from tolka.evaluation.explaining import Alignment, explain
-from tolka.evaluation.metrics import Measurement, measure
+from tolka.evaluation.inspecting import sentence_vectors
+from tolka.evaluation.metrics import METRICS, Measurement, measure
 from tolka.progress import counting
 from tolka.settings import Loading, SearchSettings
-from tolka.storage.folder import METRICS, located, reading
+from tolka.storage import folder
+from tolka.storage.description import Direction
 from tolka.text.languages import language_name
 from tolka.text.scripts import LETTER
 from tolka.translation.translator import Translator
@@ -26,12 +28,31 @@ from tolka.translation.translator import Translator
 log = logging.getLogger(__name__)
 MOST_VECTORS = 1000  # more dots would only hide one another
 LONGEST_ALIGNED = 120  # characters
+Model = Translator | str | PathLike[str]
 
 
-class Validation(NamedTuple):
-    tokens: float
-    train_loss: float
-    valid_loss: float
+@dataclass(repr=False)
+class Trial:
+    """One model on one test set."""
+
+    name: str
+    inputs: list[Path]  # the model's folder, and its record of training
+    pairs: list[Pair]
+    left_out: list[Pair]  # for a blank side
+    direction: Direction
+    translations: list[str]
+    measured: dict[str, Measurement]
+    history: list[Validation]  # empty for a model that was trained elsewhere
+    sampled: list[str]  # source sentences from all over the test set
+    vectors: np.ndarray  # [sampled, width]
+    alignments: list[Alignment] | None  # None for a model without attention, or through a pivot
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {name: each.score().value for name, each in self.measured.items()}
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {', '.join(f'{METRICS[name]} {value:.1f}' for name, value in self.scores.items())}>"
 
 
 class _Entry(NamedTuple):
@@ -44,49 +65,53 @@ class _Entry(NamedTuple):
     history: list[Validation]
 
 
-@dataclass
-class Trial:
-    """One model on one test set."""
+def named(models: Any) -> list[tuple[str, Any]]:
+    """One model, a list of them or a dict by name. Each is a translator, a trial or a path."""
+    if isinstance(models, Mapping):
+        listed = [(str(name), model) for name, model in models.items()]
+    else:
+        several = isinstance(models, Iterable) and not isinstance(models, str)
+        listed = [(_name(model), model) for model in (models if several else [models])]
+    if not listed:
+        raise TolkaError("Give one or more models.")
+    for _, model in listed:
+        if not isinstance(model, Translator | Trial | str | PathLike):
+            raise TolkaError(f"A model is a translator or a folder, not {type(model).__name__}.")
+    return listed
 
-    name: str
-    inputs: list[Path]  # the model's folder, and its record of training
-    pairs: list[Pair]
-    left_out: list[Pair]  # for a blank side
-    language: str | None  # of the translations
-    translations: list[str]
-    measured: dict[str, Measurement]
-    history: list[Validation]  # empty for a model that was trained elsewhere
-    sampled: list[str]  # source sentences from all over the test set
-    vectors: np.ndarray  # [sampled, width]
-    alignments: list[Alignment] | None  # None for a model without attention
+
+def _name(model: object) -> str:
+    if isinstance(model, Translator):
+        return " + ".join(each.name for each in model.models)
+    return model.name if isinstance(model, Trial) else str(model)
+
+
+def tried(trials: Iterable[Trial]) -> list[Trial]:
+    listed = [trial for _, trial in named(trials)]
+    if not all(isinstance(trial, Trial) for trial in listed):
+        raise TolkaError("This needs a test set. Give what run_trials(models, test) returns.")
+    return listed
 
 
 def run_trials(
-    models: Sequence[str | PathLike[str]],
-    test: Sequence[str | PathLike[str]],
+    models: Model | Sequence[Model] | Mapping[str, Model],
+    test: Any,
     source_language: str | None = None,
     to: str | None = None,
     *,
     layout: Layout | None = None,
     **settings: Any,
 ) -> list[Trial]:
-    """`test` names files as `open_corpus` takes them. The settings are those of `tolka.load` and of the search."""
-    if not models or any(isinstance(each, str | PathLike) for each in (models, test)):
-        raise TolkaError("Give a list of one or more models, and a list of test files.")
+    """`test` is data as `tolka.train` takes it. The settings are those of the search, and of `tolka.load` for paths."""
     loading = {name: settings.pop(name) for name in Loading.model_fields if name in settings}
     search = SearchSettings.checked(settings).given()
     # Every model is opened and checked first, so that a slip in the last is not found after minutes of translating.
-    translators = [tolka.load(model, **loading) for model in models]
-    for model, translator in zip(models, translators, strict=True):
-        translator.require_text(str(model), "The report", "Use tolka translate and tolka evaluate")
-    only = next((each.target_languages[0] for each in translators if len(each.target_languages) == 1), None)
-    source_language = source_language or translators[0].source_language
-    corpus = open_corpus([Path(path) for path in test], source_language, to or only, layout)
-    targets = [to if to in each.target_languages else corpus.target_language for each in translators]
-    entries = [
-        _entry(str(model), translator, corpus.source_language, target)
-        for model, translator, target in zip(models, translators, targets, strict=True)
-    ]
+    translators = [(name, _opened(name, model, loading)) for name, model in named(models)]
+    asked = source_language or next(filter(None, (each.source_language for _, each in translators)), None)
+    only = next((each.target_languages[0] for _, each in translators if len(each.target_languages) == 1), None)
+    corpus = open_corpus([Path(path) for path in test], asked, to or only, layout)
+    source, target = corpus.languages_as_asked(source_language, to)
+    entries = [_entry(name, each, source, to if to in each.target_languages else target) for name, each in translators]
 
     everything = list(corpus)
     pairs = [pair for pair in everything if pair.source and pair.target]
@@ -96,6 +121,15 @@ def run_trials(
     if left_out := [pair for pair in everything if not (pair.source and pair.target)]:
         log.warning(f"Left out {len(left_out):,} of {len(everything):,} test pairs, for a blank side")
     return [_trial(entry, pairs, left_out, search) for entry in entries]
+
+
+def _opened(name: str, model: Model, loading: dict[str, Any]) -> Translator:
+    if not isinstance(model, Translator):
+        model = tolka.load(model, **loading)
+    elif loading:
+        raise TolkaError(f"{name} is loaded already. Give {min(loading)} to tolka.load instead.")
+    model.require_text(name, "The report", "Use tolka translate and tolka evaluate")
+    return model
 
 
 def _entry(name: str, translator: Translator, source: str | None, to: str | None) -> _Entry:
@@ -109,40 +143,29 @@ def _entry(name: str, translator: Translator, source: str | None, to: str | None
         translator.model.direction(to, source)
     except TolkaError as error:
         raise TolkaError(f"{name}: {error}") from None
-    return _Entry(name, translator, source, to, _history(_metrics_file(name)))
-
-
-def _metrics_file(model: str) -> Path:
-    return located(Path(model).expanduser(), METRICS)
-
-
-def _history(path: Path) -> list[Validation]:
-    if not path.is_file():
-        return []
-    with reading(path, "Delete it to go without the learning curve", also=TypeError):
-        entries = map(json.loads, path.read_bytes().splitlines())
-        return [Validation(*(float(entry[name]) for name in Validation._fields)) for entry in entries]
+    return _Entry(name, translator, source, to, history_of(translator))
 
 
 def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: dict[str, Any]) -> Trial:
     name, translator, source, to, history = entry
     sources, direction = [pair.source for pair in pairs], translator.model.direction(to, source)
-    language, prefix = direction.target, direction.source_prefix
     with counting("Translating") as progress:
         found = translator.translations(sources, to, source=source, tokens=False, progress=progress, **search)
     translations = [each.text for each in found]
-    measured = measure(translations, [[pair.target for pair in pairs]], language)
+    measured = measure(translations, [[pair.target for pair in pairs]], direction.target)
 
-    sampled, longest = sources[:: -(-len(sources) // MOST_VECTORS)], translator.description.longest_source
-    encoded = translator.vocabulary.source.encode_all(sampled)
-    vectors = translator.engine.sentence_vectors([prefix + ids[:-1][:longest] + ids[-1:] for ids in encoded])
+    sampled = sources[:: -(-len(sources) // MOST_VECTORS)]
+    vectors = sentence_vectors(translator, sampled, to, source=source)
 
     alignments = None
-    if translator.engine.aligns:
+    if translator.engine.aligns and not direction.pivot:
         explanations = (explain(translator, text, to, source=source, **search) for text in _examples(sources))
         alignments = [each.alignment for each in explanations if each.alignment]
-    inputs = [*(file.parent for file in translator.model.files), _metrics_file(name)]
-    return Trial(name, inputs, pairs, left_out, language, translations, measured, history, sampled, vectors, alignments)
+    places = [file.parent for file in translator.model.files]
+    inputs = [*places, *(folder.located(place, folder.METRICS) for place in places)]
+    return Trial(
+        name, inputs, pairs, left_out, direction, translations, measured, history, sampled, vectors, alignments
+    )
 
 
 def _examples(sources: list[str]) -> list[str]:

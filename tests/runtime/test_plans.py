@@ -16,6 +16,7 @@ from tolka.backends.cpu.kernels import replay
 from tolka.models.base import Sizes
 from tolka.models.layout import Room
 from tolka.runtime.engine import Job
+from tolka.runtime.threads import usable_cores
 from tolka.settings import SearchSettings
 
 pytestmark = pytest.mark.skipif(not processor.BYTE_PRODUCTS, reason="this processor has no int8 products")
@@ -71,6 +72,7 @@ def results(engine):
     return [(each.tokens, each.score) for hypotheses in found for each in hypotheses]
 
 
+@pytest.mark.skipif(usable_cores(None) < 2, reason="a helper needs a core of its own")
 def test_a_helper_takes_parts_and_changes_nothing():
     engine = tiny_engine(wide_network(), threads=1)
     alone, taken, stop = results(engine), [], threading.Event()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.reading import open_corpus
 from tolka.evaluation.metrics import score
-from tolka.training.data import hold_out, same_sentence
+from tolka.training.text import hold_out, same_sentence
 
 Pairs = list[tuple[str, str]]
 

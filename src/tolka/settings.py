@@ -223,6 +223,8 @@ class Run(Settings):
     """Have the model split sentences and protect links and numbers; on unless the corpus shows another task."""
     encoder: str = "microsoft/resnet-50"
     """For pictures: a vision model's folder or Hugging Face name; microsoft/resnet-50 unless given."""
+    both_ways: bool = False
+    """Also learn each direction's opposite, in the same model."""
     patience: Count = 4
     """Stop after this many validations in a row that are clearly worse than the best."""
 

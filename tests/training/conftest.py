@@ -12,5 +12,5 @@ def few_pairs():
 @pytest.fixture
 def untranslated(monkeypatch):
     """Runs end without translating their validation set, which would be most of a tiny run's time."""
-    monkeypatch.setattr(run, "_translator", lambda request, model: model)
-    monkeypatch.setattr(run, "show_validation", lambda *_: {})
+    monkeypatch.setattr(run, "translator_on", lambda machine, model: model)
+    monkeypatch.setattr(run, "conclude", lambda *_: {})

@@ -29,9 +29,9 @@ def teacher(pairs, share=0.5):
 
 def rewritten(pairs, number=0, share=0.5):
     lessons, tokeniser = teacher(pairs, share)
-    tokens = list(map(lessons.epoch(number).pair, range(len(pairs))))
-    assert all(source[:2] == [7, 8] and target[0] == 9 for source, target in tokens)
-    return [new for new, old in zip(map(tokeniser.decode, tokens), pairs, strict=True) if new != old]
+    tokens = list(lessons.rewritten(np.arange(len(pairs)), number).items())
+    assert all(source[:2] == [7, 8] and target[0] == 9 for _, (source, target) in tokens)
+    return [new for place, pair in tokens if (new := tokeniser.decode(pair)) != pairs[place]]
 
 
 def generated(text, pairs):
@@ -65,7 +65,7 @@ def test_the_work_is_bounded_on_a_large_corpus(monkeypatch):
 
 @pytest.mark.parametrize("pairs", [[("?", "!"), ("!", "?")], [("a b " * 200, "c d " * 200)] * 2])
 def test_a_corpus_with_nothing_to_rewrite_is_trained_on_as_it_is(pairs):
-    assert len(teacher(pairs, 0.9)[0].epoch(0)) == 2
+    assert teacher(pairs, 0.9)[0].rewritten(np.arange(2), 0).keys() <= {0, 1}
 
 
 def test_links_join_words_that_translate_each_other():

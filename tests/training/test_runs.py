@@ -21,16 +21,18 @@ from tiny import sentences, tiny_network
 
 import tolka
 from tolka.corpus.batches import Batching, epoch
+from tolka.corpus.directions import open_corpora
+from tolka.corpus.in_memory import table_of
 from tolka.corpus.phrasebook import phrasebook
 from tolka.corpus.store import TokenStore
 from tolka.settings import Optimisation, TrainSettings
 from tolka.storage import folder
 from tolka.storage.folder import CHECKPOINT
 from tolka.training import loop, run
-from tolka.training.data import Text, same_sentence
 from tolka.training.distributed import Team
 from tolka.training.output import LOCK
 from tolka.training.recipe import Extent, choose_cutting, make_plan
+from tolka.training.text import Text, same_sentence
 from tolka.training.trainer import Trainer
 
 SAVING_OFTEN = "from tolka.training import loop; loop.CHECKPOINT_SECONDS = loop.SAVE_RATIO = 0; import tolka.__main__"
@@ -208,7 +210,7 @@ def test_no_unicode_form_of_a_validation_source_is_trained_on(few_pairs, gives_v
         [(unicodedata.normalize(form, f"Tür {source}"), f"{target} {form}") for source, target in few_pairs]
         for form in ("NFC", "NFD")
     )
-    text = Text(composed + decomposed, decomposed[:20] if gives_valid else [], (None, None), None)
+    text = Text(open_corpora(table_of(composed + decomposed), (None, None))[0], decomposed[:20] * gives_valid, None)
     valid, training = (
         {unicodedata.normalize("NFC", source) for source, _ in pairs} for pairs in (text.valid, text.training_pairs())
     )
@@ -252,7 +254,7 @@ def test_two_processes_survive_a_death_and_match_one_with_the_doubled_batch(phra
 def test_validation_shares_no_source_with_training(tmp_path):
     pairs = [(source, f"{target} {copy}") for source, target in phrasebook(500)[0] for copy in "ab"]
     (tmp_path / "pairs.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in pairs))
-    text = Text([tmp_path / "pairs.tsv"], [], (None, None), None)
+    text = Text(open_corpora([tmp_path / "pairs.tsv"], (None, None))[0], [], None)
     assert len(text.valid) > 10
     assert not {same_sentence(source) for source, _ in text.valid} & {
         same_sentence(source) for source, _ in text.training_pairs()

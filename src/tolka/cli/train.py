@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import tolka
 from tolka.cli import STARTED
-from tolka.cli.options import FLATTENED, From, To, given
+from tolka.cli.options import FLATTENED, given
 from tolka.cli.reading import CorpusLayout
 from tolka.settings import TrainSettings
 
@@ -16,10 +16,12 @@ from tolka.settings import TrainSettings
 def train(
     *data: Annotated[Path, Parameter(required=True)],
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    source_language: From = None,
-    target_language: To = None,
+    source_language: Annotated[str | None, Parameter(name="--from")] = None,
+    target_language: Annotated[str | None, Parameter(name="--to")] = None,
     valid: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
+    unpaired: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
     init: str | None = None,
+    teacher: str | None = None,
     config: Path | None = None,
     overwrite: Annotated[bool, Parameter(negative=())] = False,
     layout: CorpusLayout = None,
@@ -33,10 +35,18 @@ def train(
         Files of pairs, or aligned text files two by two. Sources may be paths of pictures or .npy files.
     output
         The folder for the model.
+    source_language
+        The languages to translate from, with commas between them; or a column's heading or number.
+    target_language
+        The languages to translate to, likewise.
     valid
         Validation data, once for each file. Without it, some pairs are held out.
+    unpaired
+        Text in one of the corpus's languages that has no translation, once for each file.
     init
         A model to fine-tune.
+    teacher
+        A model to learn from. It translates DATA, which may then be source text alone.
     config
         A TOML file of the settings below. Options come before it.
     overwrite
@@ -48,7 +58,9 @@ def train(
         source_language=source_language,
         target_language=target_language,
         valid=valid,
+        unpaired=unpaired,
         init=init,
+        teacher=teacher,
         config=config,
         overwrite=overwrite,
         started=STARTED.get(),

@@ -11,7 +11,7 @@ from tolka.errors import TolkaError
 from tolka.text.languages import language_code, likely_language
 
 Row = tuple[int, Sequence[str] | None]  # a line number and its cells; None for a row with more cells than the table
-Wanted = tuple[str | None, str | None]  # the source and target asked for: languages, or columns by name or number
+Wanted = tuple[str | None, ...]  # the source and target asked for: languages, or columns by name or number
 
 WIDEST = 1000
 SOURCE_WORDS = {"source", "src", "original", "input", "msgid"}
@@ -126,12 +126,9 @@ def find(labels: Sequence[str], want: str) -> list[int]:
     )
 
 
-def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int]:
-    """The source and target columns. Raises TolkaError rather than guess."""
+def candidate_columns(table: Table) -> list[int]:
+    """The columns that look like sides of pairs."""
     labels = table.labels
-    listing = ", ".join(label.strip()[:30] or f"column {index + 1}" for index, label in enumerate(labels[:12]))
-    if len(labels) < 2:
-        raise TolkaError(f"{table.name} holds no pairs: it needs two languages, and has {listing or 'none'}.")
     texts = [index for index in range(len(labels)) if index not in table.extras]
     languages = [index for index in texts if label_language(labels[index])]
     if len(languages) > 2:  # beside two languages, these are identifiers rather than Indonesian and Norwegian
@@ -140,12 +137,19 @@ def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int]:
     candidates = [roles[0], roles[1]] if 0 in roles and 1 in roles else []
     if len(languages) > 1 and not set(candidates) & set(languages):
         candidates = languages
-    candidates = candidates or texts
+    return candidates or texts
 
-    chosen: list[int | None] = []
+
+def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int]:
+    """The source and target columns. Raises TolkaError rather than guess."""
+    labels = table.labels
+    listing = ", ".join(label.strip()[:30] or f"column {index + 1}" for index, label in enumerate(labels[:12]))
+    if len(labels) < 2:
+        raise TolkaError(f"{table.name} holds no pairs: it needs two languages, and has {listing or 'none'}.")
+    candidates, chosen = candidate_columns(table), list[int | None]()
     for want in wanted:
         matches = [index for index in find(labels, want) if index not in chosen] if want else []
-        chosen.append(next((index for index in matches if index in texts), matches[0]) if matches else None)
+        chosen.append(next((index for index in matches if index not in table.extras), matches[0]) if matches else None)
     free = [index for index in candidates if index not in chosen]
     ambiguous = len(free) != chosen.count(None)
     source, target = (index if index is not None else free.pop(0) if free else 0 for index in chosen)

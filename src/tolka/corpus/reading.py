@@ -149,12 +149,23 @@ def open_corpus(
 
     A language is a code or a name; a column's heading or number may stand in its place.
     """
+    asked = source_language, target_language
+    return corpus_of(read_tables(paths, asked, layout), asked)
+
+
+def read_tables(paths: Sequence[Path], wanted: Wanted, layout: Layout | None) -> list[tuple[Path, Table]]:
+    """Each with the file that it is in."""
     if not paths:
         raise TolkaError("No corpus was given. Name a file of pairs, or two aligned text files.")
-    asked = source_language, target_language
-    tables = list(_tables([file for path in paths for file in files_in(Path(path), layout or Layout())], asked))
+    files = [file for path in paths for file in files_in(Path(path), layout or Layout())]
+    tables = [(Path(file.name), table) for file, table in _tables(files, wanted)]
     if layout and not any(table.notes for _, table in tables) and (layout.separator or layout.header is not None):
         raise TolkaError("--separator and --header are for TSV, CSV and workbooks, and none was given. Leave them out.")
+    return tables
+
+
+def corpus_of(tables: Sequence[tuple[Path, Table]], asked: Wanted) -> Corpus:
+    source_language, target_language = asked
     codes = [language_code(want) if want else None for want in asked]
     parts = []
     for file, table in tables:
@@ -170,12 +181,12 @@ def open_corpus(
     return Corpus(codes[0], codes[1], parts)
 
 
-def _part(file: File, table: Table, wanted: Wanted) -> Part:
+def _part(file: Path, table: Table, wanted: Wanted) -> Part:
     head = list(islice(table.rows(), SAMPLE))
     sample = [cells for _, cells in head if cells and any(cells)]
     if columns := choose_file_columns(table, sample, wanted):
         names = [name for cells in sample if medium_of(name := cells[columns[0]]) != "text"]
-        return Part(table, *columns, medium_of(names[0]), folder_of(Path(file.name), names))
+        return Part(table, *columns, medium_of(names[0]), folder_of(file, names))
     columns = choose_columns(table, wanted)
     if not head:
         raise TolkaError(f"{table.name} has a header but no pairs. Give a file that holds sentences.")
@@ -200,6 +211,10 @@ def _tables(files: list[File], wanted: Wanted) -> Iterator[tuple[File, Table]]:
                 f"{file.name} has one column of text, and no file of translations follows it. "
                 "Give two aligned files, or one file with a tab between each sentence and its translation."
             )
+
+
+def is_plain_text(file: File) -> bool:
+    return not is_monolingual(file) and _reader(file) is None
 
 
 def _reader(file: File) -> Reader | None:

@@ -1,7 +1,8 @@
 """Records: JSON Lines, JSON arrays, and pronouncing dictionaries in the CMU layout."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pydantic_core import from_json  # unlike `json`, it limits nesting and refuses half a surrogate pair
 
@@ -34,14 +35,17 @@ def read_json(file: File, wanted: Wanted) -> list[Table]:
                     f"{file.name}, line {number}: not a JSON object ({str(error).replace('line 1 ', '')}). "
                     'Put one on each line, such as {"en": "Hello", "de": "Hallo"}.'
                 ) from None
-            if isinstance(record.get("translation"), dict):  # Hugging Face's layout
-                record = record["translation"]
-            yield (
-                number,
-                {key: "" if value is None else str(value) for key, value in record.items() if type(value) in CELLS},
-            )
+            yield number, cells_of(record)
 
     return [record_table(file.name, records, wanted)]
+
+
+def cells_of(record: Mapping[Any, Any]) -> dict[str, str]:
+    """A missing value, which is None or NaN, makes an empty cell."""
+    if isinstance(record.get("translation"), Mapping):  # Hugging Face's layout
+        record = record["translation"]
+    cells = {key: value for key, value in record.items() if isinstance(value, CELLS) and not isinstance(value, bool)}
+    return {str(key): "" if value is None or value != value else str(value) for key, value in cells.items()}
 
 
 def read_pronunciations(file: File, wanted: Wanted) -> list[Table]:

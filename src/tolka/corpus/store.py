@@ -40,10 +40,15 @@ class TokenStore:
 
     def head(self, tokens: int | None) -> Self:
         """The first pairs, up to about this many target tokens."""
-        count = None if tokens is None else int(self.lengths[:, 1].cumsum().searchsorted(tokens)) + 1
-        head = copy.copy(self)
-        head.lengths = self.lengths[:count]
-        return head
+        count = len(self) if tokens is None else int(self.lengths[:, 1].cumsum().searchsorted(tokens)) + 1
+        return self.selected(range(count))
+
+    def selected(self, rows: np.ndarray | range) -> Self:
+        """These pairs, in this order. They may repeat."""
+        chosen = copy.copy(self)
+        index = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        chosen.lengths, chosen._starts = self.lengths[index], self._starts[index]
+        return chosen
 
     def gather(self, pairs: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of one side of these pairs, end to end, and their lengths."""
@@ -66,7 +71,7 @@ class RevisedStore(TokenStore):
 
     def __init__(self, store: TokenStore, revisions: Mapping[int, tuple[Sequence[int], Sequence[int]]]) -> None:
         super().__init__(store.tokens, store.lengths.copy(), store.vectors)
-        added: list[int] = []
+        self._starts, added = store._starts.copy(), list[int]()
         for index, (source, target) in revisions.items():
             self._starts[index], self.lengths[index] = len(self.tokens) + len(added), (len(source), len(target))
             added += [*source, *target]

@@ -40,6 +40,7 @@ class Job(NamedTuple):
     prefix: Sequence[int] = ()  # the translation's first tokens
     guide: Sequence[int] = ()  # a translation whose wording is favoured
     guide_rewards: Sequence[Sequence[float]] = ()  # for each of its tokens, as `guiding.guide_rewards` gives them
+    shortest: int = 0  # tokens, the end included, of a translation that the model is unsure of
 
 
 @dataclass(slots=True)
@@ -65,6 +66,7 @@ class Beams:
         self.jobs, self.room, self.end = jobs, room, end
         # No row needs to offer more than the beam can hold, and one in place of a token that would make a loop.
         self.offers = min(settings.width + 1, vocabulary)
+        fitted = settings.model_fields_set.isdisjoint({"alpha", "length_penalty"})  # or the user sees to the length
         self._ledger = ledger = Ledger(
             counts=np.array([0, count, 0, 0, 0, 0, 0]),
             end=end,
@@ -74,6 +76,7 @@ class Beams:
             patience=settings.width // 2 if settings.prunes else room.steps,
             penalties=_penalties(settings.length_penalty, settings.alpha, 1 << room.steps.bit_length()),
             limit=np.array([job.limit for job in jobs]),
+            shortest=np.array([job.shortest if fitted else 0 for job in jobs]),
             source_length=np.array([len(job.source) for job in jobs]),
             may_loop=np.array([job.may_loop for job in jobs], bool),
             places=np.array([settings.width] * count),

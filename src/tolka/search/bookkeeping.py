@@ -8,6 +8,7 @@ from tolka.backends.cpu.kernel import inlined, kernel
 from tolka.search.loops import LONGEST_PHRASE
 
 LENGTH, LIVE, CHOSEN, FINISHED, FINISHED_NODES, NODES, ROWS_SO_FAR = range(7)  # places in `counts`
+UNSURE = -0.7  # a hypothesis's mean log-probability; a likelier one ends where it will
 
 
 class Ledger(NamedTuple):
@@ -23,6 +24,7 @@ class Ledger(NamedTuple):
     penalties: np.ndarray  # by length
     # For each sentence.
     limit: np.ndarray
+    shortest: np.ndarray
     source_length: np.ndarray
     may_loop: np.ndarray
     places: np.ndarray  # how many hypotheses it may still have
@@ -67,21 +69,23 @@ def _looping_token(job: Ledger, row: int, length: int) -> int:
 def merge(job: Ledger) -> None:
     """Choose each sentence's best offers. Its next best is always at the head of one of its rows."""
     length, live, rows = job.counts[LENGTH], job.counts[LIVE], len(job.parent)
-    sentence, total, heads, looping = job.sentence[length & 1], job.total[length & 1], job.work[0], job.work[1]
+    sentence, total, heads, barred = job.sentence[length & 1], job.total[length & 1], job.work[0], job.work[1]
     values, tokens, offers = job.offered_values, job.offered_tokens, job.offered_tokens.shape[1]
     first = chosen = 0
     while first < live:
         last, floor = first, -np.inf
         while last < live and sentence[last] == sentence[first]:
             heads[last] = 0
-            looping[last] = (
+            barred[last] = (
                 -1 if job.may_loop[sentence[last]] else _looping_token(job, (length & 1) * rows + last, length)
             )
+            if barred[last] < 0 and length + 1 < job.shortest[sentence[last]] and total[last] < UNSURE * length:
+                barred[last] = job.end
             last += 1
         for _ in range(job.places[sentence[first]]):
             best, winner = floor, -1
             for row in range(first, last):
-                if heads[row] < offers and tokens[row, heads[row]] == looping[row]:
+                if heads[row] < offers and tokens[row, heads[row]] == barred[row]:
                     heads[row] += 1
                 if heads[row] < offers and total[row] + values[row, heads[row]] > best:
                     best, winner = total[row] + values[row, heads[row]], row

@@ -50,6 +50,7 @@ class Description(Settings):
     opening: list[int] = []  # likewise for the decoder
     longest_source: Count = 160  # tokens; a longer sentence is translated in pieces
     length_ratio: Positive = 2.0  # a translation has at most this many tokens for each source token, and a few more
+    least_lengths: dict[str, Positive] = {}  # by `name_of` a direction; see `shortest`
     longest_target: Count = 2000  # and never more than this many
     safeguards: bool = True  # False for tasks whose input must reach the model whole and unchanged
     loops: bool = True  # without safeguards: whether a target may repeat a phrase over and over
@@ -87,6 +88,19 @@ class Description(Settings):
         prefix = [*self.source_prefix, *self.sources.get(reading or "", []), *self.targets.get(writing or "", [])]
         opening = (*self.opening, *self.openings.get(writing or "", []))
         return Direction(_tag(reading), _tag(writing), prefix, opening, pivot)
+
+    def some_direction(self) -> Direction:
+        """For work in which the languages do not matter."""
+        for source, target in self.trained:
+            return self.direction(target, source)
+        return self.direction(next(iter(self.targets), None), next(iter(self.source_languages), None))
+
+    def name_of(self, direction: Direction) -> str:
+        return f"{direction.source}>{direction.target}" if self.trained else ""
+
+    def shortest(self, direction: Direction, source_tokens: int) -> int:
+        """The tokens before which a translation that the model is unsure of may not end."""
+        return int(self.least_lengths.get(self.name_of(direction), 0) * source_tokens)
 
     def _only_source(self, target: str) -> str | None:
         """None where every source was taught with this target, since the model then need not be told."""

@@ -116,9 +116,7 @@ class LoadedModel:
 
     def some_direction(self) -> Direction:
         """For work in which the languages do not matter."""
-        for source, target in self.description.trained:
-            return self.direction(target, source)
-        return self.direction(next(iter(self.target_languages), None), next(iter(self.source_languages), None))
+        return self.description.some_direction()
 
     def _has_script(self, script: str) -> bool:
         if script not in self._scripts:

@@ -16,7 +16,7 @@ class Tuning(NamedTuple):
 
 
 def tuned(
-    model: LoadedModel,
+    model: LoadedModel | Tuning,
     directions: Sequence[tuple[str | None, str | None]],
     characters: tuple[Iterable[str], Iterable[str]] = ((), ()),
 ) -> Tuning:
@@ -42,7 +42,8 @@ def tuned(
     vocabulary = model.vocabulary.grown(characters, list(tags.values()))
     tokens = {name: [vocabulary.source.ids[tag]] for name, tag in tags.items()}
 
-    changes: dict[str, object] = {"target_language": None, "targets": prefixes, "openings": {}}
+    changes: dict[str, object] = {"target_language": None, "targets": prefixes, "openings": {}, "least_lengths": {}}
+    changes["trained"] = list(directions) if len(directions) > 1 else []
     if style.opens:
         changes["openings"] = {name: tokens[name] for name in targets}
         changes["sources"] = {name: tokens[name] for name in sources}
@@ -54,3 +55,18 @@ def tuned(
     if sources:
         changes["source_language"] = sources[0] if len(sources) == 1 else None
     return Tuning(vocabulary, before.model_copy(update=changes))
+
+
+def offering(description: Description, directions: Sequence[tuple[str | None, str | None]]) -> Description:
+    """With only some of the directions that it was tuned for."""
+    if len(directions) >= len(description.trained):
+        return description
+    sources, targets = (list(dict.fromkeys(side)) for side in zip(*directions, strict=True))
+    changes = {
+        "trained": list(directions) if len(directions) > 1 else [],
+        "source_language": sources[0] if len(sources) == 1 else None,
+        "sources": {name: tokens for name, tokens in description.sources.items() if name in sources},
+        "targets": {name: tokens for name, tokens in description.targets.items() if name in targets},
+        "openings": {name: tokens for name, tokens in description.openings.items() if name in targets},
+    }
+    return description.model_copy(update=changes)

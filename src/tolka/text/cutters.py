@@ -16,7 +16,7 @@ SPACE = "▁"  # at the start of a piece, stands for the space before it
 WORD = regex.compile(
     r" ?(?:(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{N}][\p{M}\u200c\u200d]*)+|(?! )\X)| "
 )
-RARE = -20.0  # the log-probability of an added character
+RARE = -20.0  # the log-probability of an added piece
 
 
 def split_words(text: str) -> list[str]:
@@ -39,6 +39,11 @@ def _marked_spelling(piece: str) -> bytes:
     if len(piece) == 6 and piece.startswith("<0x") and piece.endswith(">"):  # a byte of a character without a piece
         return bytes.fromhex(piece[3:5])
     return piece.replace(SPACE, " ").encode()
+
+
+def _scored(pieces: Sequence[str]) -> list[tuple[str, float]]:
+    """Falling a little, since byte-pair encoding merges in the order of the scores."""
+    return [(piece, RARE - rank / len(pieces)) for rank, piece in enumerate(pieces)]
 
 
 class Words:
@@ -78,13 +83,13 @@ class SentencePiece:
     def normalised(self, text: str) -> str:
         return self.processor.normalize(text)
 
-    def with_characters(self, characters: Sequence[str]) -> bytes:
+    def with_pieces(self, pieces: Sequence[str]) -> bytes:
         """Protocol buffers merge when they are joined, so a piece is added by appending its record."""
         model = self.model
-        for character in characters:
-            if self.processor.piece_to_id(character) == self.processor.unk_id():
-                text = character.encode()
-                record = struct.pack(f"<BB{len(text)}sBf", 0x0A, len(text), text, 0x15, RARE)  # fields 1 and 2
+        for piece, score in _scored(pieces):
+            if self.processor.piece_to_id(piece) == self.processor.unk_id():
+                text = piece.encode()
+                record = struct.pack(f"<BB{len(text)}sBf", 0x0A, len(text), text, 0x15, score)  # fields 1 and 2
                 model += struct.pack("<BB", 0x0A, len(record)) + record
         return model
 
@@ -128,16 +133,16 @@ class Tokenizer:
         normaliser = self.tokenizer.normalizer
         return normaliser.normalize_str(text) if normaliser else text
 
-    def with_characters(self, characters: Sequence[str]) -> bytes:
+    def with_pieces(self, pieces: Sequence[str]) -> bytes:
         content = json.loads(self.model)
         listing = content["model"]["vocab"]
-        for character in characters:
-            if self.tokenizer.model.token_to_id(character) is not None:
+        for piece, score in _scored(pieces):
+            if self.tokenizer.model.token_to_id(piece) is not None:
                 continue
             if isinstance(listing, list):  # Unigram's, with scores
-                listing.append([character, RARE])
+                listing.append([piece, score])
             else:
-                listing[character] = len(listing)
+                listing[piece] = len(listing)
         return json.dumps(content, ensure_ascii=False).encode()
 
 

@@ -105,15 +105,18 @@ class Lexicon:
             return True
         return sum(bool(letter.search(text)) for text in self.surfaces) > STRAY * len(self.pieces)
 
-    def missing(self, characters: Iterable[str]) -> list[str]:
-        """The pieces that it takes to read these characters. The cutter may swap a character for others first."""
+    def missing(self, wanted: Iterable[str]) -> list[str]:
+        """The pieces that it takes to read the single characters, then the longer pieces that it lacks."""
         if not isinstance(self.cutter, SentencePiece | Tokenizer):
             return []
-        lacking = "".join(map(self.cutter.normalised, filter(self.lacks, set(characters))))
-        return sorted(letter for letter in set(lacking) if letter not in self.ids and not letter.isspace())
+        pieces = dict.fromkeys(wanted)
+        lacking = filter(self.lacks, (piece for piece in pieces if len(piece) == 1))
+        letters = set("".join(map(self.cutter.normalised, lacking)))  # the cutter may swap a character for others
+        pieces = dict.fromkeys([*sorted(letters), *(piece for piece in pieces if len(piece) > 1)])
+        return [piece for piece in pieces if piece not in self.ids and not piece.isspace()]
 
     def grown(self, characters: Iterable[str], tags: Iterable[str] = ()) -> Self:
-        """With those of the characters and tags that it lacks. Every old id keeps its piece."""
+        """With those of the characters, subwords and tags that it lacks. Every old id keeps its piece."""
         letters, new_tags = self.missing(characters), [tag for tag in dict.fromkeys(tags) if tag not in self.ids]
         if not letters and not new_tags:
             return self
@@ -124,7 +127,7 @@ class Lexicon:
     def model_with(self, letters: Sequence[str]) -> bytes | None:
         """A model of the cutter that gives each of these as a piece."""
         if letters and isinstance(self.cutter, SentencePiece | Tokenizer):
-            return self.cutter.with_characters(letters)
+            return self.cutter.with_pieces(letters)
         return self.model
 
 
@@ -152,7 +155,7 @@ class Vocabulary:
         """With the source's and the target's missing characters, and the source's tags. A joint one stays joint."""
         if not self.joint:
             return replace(self, source=self.source.grown(characters[0], tags), target=self.target.grown(characters[1]))
-        both = {*characters[0], *characters[1]}
+        both = [*characters[0], *characters[1]]
         source = self.source.grown(both, tags)
         if self.target.model == self.source.model:
             return replace(self, source=source, target=source)

@@ -63,6 +63,7 @@ class Shortlist(nn.Module):
         super().__init__()
         self.numbers = np.zeros(len(output.weight), np.int64)  # each token's place in the shortlist
         self.numbers[tokens.numpy()] = np.arange(len(tokens))
+        self.known = np.isin(np.arange(len(output.weight)), tokens.numpy())
         bias = torch.zeros(len(output.weight)) if output.bias is None else output.bias.detach()
         self.weight = nn.Parameter(output.weight.detach(), requires_grad=False)
         self.bias = nn.Parameter(bias.index_fill(0, tokens, NEVER), requires_grad=False)

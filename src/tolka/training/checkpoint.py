@@ -27,12 +27,14 @@ class Position(BaseModel):
     step: int = 0
     epoch: int = 0
     batch: int = 0
+    stage: int = 0  # of a run with unpaired text
     batching: Batching | None = None  # chosen where the run began, so that `batch` means the same on any machine
     seconds: float = 0.0  # of the budget, spent before this process began
     progress: float = 0.0
     tokens: int = 0
     training_seconds: float = 0.0
     worse: int = 0  # validations in a row that were clearly worse than the best
+    chrf_before: float | None = None  # of the --init model
     history: list[dict[str, float]] = []  # one entry for each validation
 
 

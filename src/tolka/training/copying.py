@@ -10,11 +10,14 @@ import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from tolka.corpus.store import RevisedStore, TokenStore
+import numpy as np
+
+from tolka.corpus.store import TokenStore
 from tolka.text.cutters import split_words
-from tolka.training.data import PairTokeniser, TextPair
+from tolka.training.data import PairTokeniser, TokenPair
 from tolka.training.links import Linker, Words
 from tolka.training.names import Names
+from tolka.training.text import TextPair
 from tolka.translation.safeguards.stand_ins import NAMES
 
 MOST_REWRITTEN = 50_000  # pairs in an epoch; a corpus that reaches this has names and numbers of its own
@@ -39,18 +42,18 @@ class Copying:
             self._joined: 0.03,
         }
 
-    def epoch(self, number: int) -> TokenStore:
-        """The store for one epoch, which depends on the seed and this number alone."""
-        draw, count = random.Random(f"{self._seed} {number}"), len(self._store)
+    def rewritten(self, rows: np.ndarray, epoch: int) -> dict[int, TokenPair]:
+        """New pairs for some places in `rows`, which depend on the seed and the epoch alone."""
+        draw, count = random.Random(f"{self._seed} {epoch}"), len(rows)
         rewritten: dict[int, TextPair] = {}
         wanted = min(round(self._share * sum(self._weights.values()) * count), MOST_REWRITTEN)
         for index in draw.sample(range(count), wanted):
-            if pair := self._read(index):
+            if pair := self._read(rows[index]):
                 (rewrite,) = draw.choices(list(self._weights), list(self._weights.values()))
                 source, target = rewrite(*pair, draw)
                 rewritten[index] = "".join(source).strip(" "), "".join(target).strip(" ")
         encoded = zip(rewritten, self._tokeniser.encode(list(rewritten.values())), strict=True)
-        return RevisedStore(self._store, {index: pair for index, pair in encoded if not self._tokeniser.unknowns(pair)})
+        return {index: pair for index, pair in encoded if not self._tokeniser.unknowns(pair)}
 
     def _read(self, index: int) -> tuple[Words, Words] | None:
         pair = self._store.pair(index)

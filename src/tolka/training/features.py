@@ -7,6 +7,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from tolka.progress import counting
 from tolka.runtime.threads import pool
 from tolka.runtime.vision import Vision
 from tolka.text.vectors import VectorSpace, check_size
-from tolka.training.data import Text
+from tolka.training.text import Text
 
 log = logging.getLogger(__name__)
 USUAL_LENGTH, MOST_JOINED = 100, 8  # longer sequences, such as speech frames, are read several vectors at a time
@@ -25,9 +26,9 @@ NAMED = 10
 
 
 class Features:
-    def __init__(self, text: Text, vision: Vision | None, cores: int) -> None:
+    def __init__(self, text: Text, vision: Vision | None, cores: int, scratch: Path | None) -> None:
         """Reads every source once. The few that cannot be read are named, and dropped from `text`."""
-        self._vision, self._scratch = vision, text.scratch
+        self._vision, self._scratch = vision, scratch
         self._read: Callable[[str], np.ndarray] = partial(vision.vectors, keep=True) if vision else read_vectors
         self._lengths: dict[str, int] = {}
         self._sums = np.zeros((2, 0))  # of each number, and of its square

@@ -3,19 +3,27 @@
 import hashlib
 import itertools
 import logging
+import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from tolka.corpus.directions import Languages
 from tolka.errors import TolkaError
 from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.tuning import tuned
 from tolka.text.languages import language_code, language_tag
-from tolka.text.vocabulary import Lexicon, Vocabulary
-from tolka.training.data import Languages, Text
+from tolka.text.vocabulary import Lexicon, Vocabulary, learn_vocabulary
+from tolka.training.data import Stores
+from tolka.training.material import Material
+from tolka.training.text import Text
+from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 SHOWN = 20  # of the pieces that are added
+NEW_SCRIPT = 0.2  # of a side's characters
+SCORED, FAMILIAR = 64, 0.5  # validation pairs; and a loss, as a share of the token counts' entropy
 
 
 def fingerprint(model: LoadedModel) -> str:
@@ -28,11 +36,11 @@ def fingerprint(model: LoadedModel) -> str:
 
 
 def starting_model(
-    model: LoadedModel, text: Text, asked: Languages, translates: bool, kept: Vocabulary | None, seed: int
+    model: LoadedModel, material: Material, directions: list[Languages], kept: Vocabulary | None, seed: int, size: int
 ) -> LoadedModel:
-    """For the corpus's direction alone. `kept` is the vocabulary of a run that is being continued."""
-    direction = _direction(model, text, asked, translates)
-    vocabulary, description = tuned(model, [direction], ((), ()) if kept else _characters(text))
+    """For these directions alone. `kept` is the vocabulary of a run that is being continued, and `size` a new one's."""
+    wanted = ((), ()) if kept else _pieces(model.vocabulary, material, size)
+    vocabulary, description = tuned(model, directions, wanted)
     if kept and kept.source.tags != vocabulary.source.tags:  # format 1 gave a new language no token
         description = description.model_copy(update={"targets": {name: [] for name in description.targets}})
     vocabulary = kept or vocabulary
@@ -42,7 +50,7 @@ def starting_model(
     return assemble(description, vocabulary, _grown_weights(model, vocabulary, seed))
 
 
-def _direction(model: LoadedModel, text: Text, asked: Languages, translates: bool) -> Languages:
+def direction_of(model: LoadedModel, text: Text, asked: Languages, translates: bool) -> Languages:
     """A corpus that names no target is in the model's own, unless it teaches another task."""
     source, target = (
         language_tag(wanted) if wanted and found and language_code(wanted) == found else found  # with its script
@@ -57,12 +65,38 @@ def _direction(model: LoadedModel, text: Text, asked: Languages, translates: boo
     return source, target
 
 
-def _characters(text: Text) -> tuple[set[str], set[str]]:
+def _pieces(vocabulary: Vocabulary, material: Material, size: int) -> tuple[list[str], list[str]]:
+    """For each side, its characters; and where they are a new script, the subwords that a new model would have."""
     sources, targets = set[str](), set[str]()
-    for source, target in itertools.chain(text.training_pairs(), text.valid):
-        sources.update(source)
-        targets.update(target)
-    return sources if text.medium == "text" else set(), targets
+    for text in material.every_text:
+        for source, target in itertools.chain(text.training_pairs(), text.valid):
+            sources.update(source if text.medium == "text" else "")
+            targets.update(target)
+    for unpaired in material.unpaired:
+        sources.update(characters := set("".join(unpaired.sentences)))
+        targets.update(characters)
+    sides, sample = (sorted(sources), sorted(targets)), material.sample
+    for side, lexicon in enumerate([vocabulary.source, vocabulary.target]):
+        new, letters = set(lexicon.missing(sides[side])), "".join(pair[side] for pair in sample)
+        if sum(map(new.__contains__, letters)) > NEW_SCRIPT * len(letters):
+            learnt = learn_vocabulary(sample, "subword", size).target.pieces
+            sides[side].extend(piece for piece in learnt if not new.isdisjoint(piece))
+    return sides
+
+
+def novelty(translator: Translator, stores: Stores) -> float:
+    """From 0 for a model that knows the corpus's languages, to 1 where it predicts no better than token counts do."""
+    loss = tokens = 0.0
+    for lesson in stores.offered:
+        pairs = lesson.tokeniser.encode(lesson.valid[: math.ceil(SCORED / len(stores.offered))])
+        opening = lesson.tokeniser.opening
+        pairs = [(source, target[len(opening) :]) for source, target in pairs]
+        loss -= sum(translator.engine.score(pairs, opening))
+        tokens += sum(len(target) for _, target in pairs)
+    sample = np.linspace(0, len(stores.train) - 1, min(len(stores.train), 20_000), dtype=int)
+    counts = np.unique(stores.train.gather(sample, 1)[0], return_counts=True)[1]
+    entropy = max(float(-(counts * np.log(counts / counts.sum())).sum() / counts.sum()), 1e-3)
+    return float(np.clip((loss / tokens / entropy - FAMILIAR) / (1 - FAMILIAR), 0, 1))
 
 
 def _added(before: Lexicon, after: Lexicon) -> dict[str, None]:

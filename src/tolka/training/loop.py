@@ -16,13 +16,15 @@ from torch import Tensor
 from tolka.errors import TolkaError
 from tolka.progress import progress_bar
 from tolka.storage.folder import METRICS, write_bytes
-from tolka.training.checkpoint import Checkpoint
-from tolka.training.copying import Copying
-from tolka.training.data import Stores
+from tolka.training.mixture import STAGES
 from tolka.training.output import TENSORBOARD, metrics_of
+from tolka.training.preparing import Prepared
 from tolka.training.recipe import rate_factor
+from tolka.training.request import Request
 from tolka.training.scheduled_sampling import chance_of_truth
 from tolka.training.trainer import Trainer
+from tolka.training.validation import quick_chrf
+from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 VALIDATIONS = 16
@@ -57,31 +59,47 @@ class Loop:
     def __init__(
         self,
         trainer: Trainer,
-        stores: Stores,
-        checkpoint: Checkpoint,
-        started: float,
-        patience: int,
-        judge: Callable[[dict[str, Tensor]], float],
+        request: Request,
+        prepared: Prepared,
+        translator_of: Callable[[dict[str, Tensor]], Translator],
     ) -> None:
-        """`judge` gives the validation chrF of some weights."""
-        self.trainer, self.stores, self.checkpoint = trainer, stores, checkpoint
-        self.patience, self.judge = patience, judge
+        """`translator_of` makes a translator from some weights of the trainer's network."""
+        self.trainer, self.request, self.translator_of = trainer, request, translator_of
+        self.stores, self.mixture, self.back_translation = prepared.stores, prepared.mixture, prepared.back_translation
+        self.checkpoint = checkpoint = prepared.checkpoint
         self.plan, self.at = checkpoint.plan, checkpoint.position
         self.at.batching = trainer.batching
-        self.origin = started - self.at.seconds
+        self.origin = request.started - self.at.seconds
         self.best = checkpoint.tensors.get("best")  # the weights at the best validation
         self._best_chrf: float | None = None
         if checkpoint.tensors:
             trainer.optimiser.restore(checkpoint.tensors)
         self._loss, self._skipped = float("nan"), 0
-        share = self.plan.optimisation.copying
-        self._copying = Copying(stores.train, stores.tokeniser, share, trainer.seed) if share else None
+        self.back_translation.restore(checkpoint.tensors)
+        if self.plan.optimisation.copying:
+            self.mixture.teach_copying(self.plan.optimisation.copying, trainer.seed)
         self._begin_epoch()
-        self.at.batch = min(self.at.batch, len(self._batches) - 1)  # format 1 does not say how its epochs were cut
 
     def _begin_epoch(self) -> None:
-        self._store = self._copying.epoch(self.at.epoch) if self._copying else self.stores.train
-        self._batches = self.trainer.batches(self._store, self.at.epoch)
+        at = self.at
+        self._store = self.mixture.epoch(at.epoch, self.trainer.seed, STAGES[at.stage], self.back_translation.made)
+        self._batches = self.trainer.batches(self._store, at.epoch)
+        at.batch = min(at.batch, len(self._batches) - 1)  # a new stage, or format 1, may cut the epoch otherwise
+
+    def _begin_stage(self, number: int) -> None:
+        """The rest of the epoch comes from the new stage's mixture."""
+        at, unpaired = self.at, self.back_translation
+        if STAGES[number].translates:
+            ends = next((stage.begins for stage in STAGES[number + 1 :] if stage.translates), 1.0)
+            epochs = (at.epoch + at.batch / len(self._batches)) * (ends / at.progress - 1)
+            known = self.trainer.shortlist.known if self.trainer.shortlist else None
+            unpaired.made = self.trainer.team.from_leader(
+                lambda: unpaired.translate(
+                    self._translator(self._latest()).engine, self.mixture.made_tokens(epochs), number, known
+                )
+            )
+        at.stage, at.worse = number, 0
+        self._begin_epoch()
 
     def _update(self) -> int:
         """Learn from the next batch, and give its count of target tokens."""
@@ -101,7 +119,9 @@ class Loop:
         at, trainer, unread = self.at, self.trainer, 0
         began, began_at, spent_before = time.monotonic(), at.progress, at.training_seconds
         next_save = began + max(CHECKPOINT_SECONDS, SAVE_RATIO * self.save())
-        with _stop_requests() as asked, progress_bar("Training", TextColumn("{task.fields[figures]}")) as bar:
+        bar = progress_bar("Training", TextColumn("{task.fields[figures]}"))
+        bar.disable = bar.disable or not log.isEnabledFor(logging.INFO)
+        with _stop_requests() as asked, bar:
             task = bar.add_task("", total=1, figures="")
             while at.progress < 1:
                 unread += self._update()
@@ -120,6 +140,9 @@ class Loop:
                     bar.update(task, completed=at.progress, figures=figures)
                 if validates:
                     self._validate(quietly=not bar.disable)
+                stage = sum(each.begins <= at.progress for each in STAGES) - 1
+                if self.back_translation and stage > at.stage and at.progress < 1 and not stops:
+                    self._begin_stage(stage)
                 if stops and at.progress < 1:
                     self.save()
                     return
@@ -168,9 +191,12 @@ class Loop:
         if self.trainer.team.leads:
             write_bytes(self.checkpoint.place / METRICS, metrics_of(at))
             _to_tensorboard(self.checkpoint.place, at.history[-1])
-        if at.progress < 1 and at.worse >= self.patience:
+            if self.request.on_validation:
+                self.request.on_validation(dict(at.history[-1]))
+        awaits_pairs = self.back_translation and not at.stage
+        if at.progress < 1 and not awaits_pairs and at.worse >= self.request.settings.patience:
             log.info(
-                f"Stopping early: the last {self.patience} validations were worse than the best, whose weights are kept"
+                f"Stopping early: the last {self.request.settings.patience} validations were worse than the best, whose weights are kept"
             )
             at.progress = 1.0
 
@@ -194,8 +220,11 @@ class Loop:
     def _latest(self) -> Tensor:
         return self.trainer.optimiser.master.to("cpu", copy=True)
 
+    def _translator(self, flat: Tensor) -> Translator:
+        return self.translator_of(self.trainer.optimiser.named(self.trainer.network, flat))
+
     def _chrf(self, flat: Tensor) -> float:
-        return self.trainer.team.highest(self.judge(self.trainer.optimiser.named(self.trainer.network, flat)))[0]
+        return self.trainer.team.highest(quick_chrf(self._translator(flat), self.stores.offered))[0]
 
     def weights(self) -> dict[str, Tensor]:
         """The latest weights, or the best if those are clearly better."""
@@ -209,9 +238,8 @@ class Loop:
             if not self.trainer.optimiser.master.sum().isfinite():
                 raise self._diverged()
             self.at.seconds = start - self.origin
-            self.checkpoint.tensors = (self.trainer.optimiser.state() if self.at.step else {}) | (
-                {} if self.best is None else {"best": self.best}
-            )
+            tensors = self.trainer.optimiser.state() | self.back_translation.state() if self.at.step else {}
+            self.checkpoint.tensors = tensors | ({} if self.best is None else {"best": self.best})
             self.checkpoint.write()
         return time.monotonic() - start
 

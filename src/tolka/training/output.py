@@ -20,6 +20,7 @@ from tolka.storage.loaded import LoadedModel
 from tolka.training.checkpoint import Checkpoint, Position, read_checkpoint
 
 SUCCESSOR, TENSORBOARD, LOCK = "successor", "tensorboard", ".tolka.lock"
+TAUGHT = ".teacher-*.jsonl"  # a teacher's translations
 LITTER = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 EVENTS = f"{TENSORBOARD}/events.out.tfevents.*"
 
@@ -44,7 +45,7 @@ def _files_of_run(place: Path) -> list[Path]:
 def _check(output: Path, overwrite: bool) -> None:
     if output.exists() and not output.is_dir():
         raise TolkaError(f"{output} is a file. Give -o the name of a new or empty folder.")
-    names = {path.name for path in output.glob("*") if not _is_leftover(path)} - LITTER
+    names = {path.name for path in output.glob("*") if not _is_leftover(path) and not path.match(TAUGHT)} - LITTER
     if names and not folder.holds_model(output):
         raise TolkaError(f"{output} holds other files, such as {min(names)}. Give -o a new or empty folder.")
     if names and CHECKPOINT not in names and not overwrite:
@@ -110,6 +111,8 @@ def finish(output: Path, model: LoadedModel, position: Position) -> None:
             (output / TENSORBOARD).mkdir(exist_ok=True)
             events.replace(output / TENSORBOARD / events.name)
         _remove_run(output / SUCCESSOR)
+        for taught in output.glob(TAUGHT):
+            taught.unlink()
 
 
 def _remove_run(place: Path) -> None:

@@ -4,98 +4,109 @@ import logging
 import time
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
-from tolka.corpus.files import Layout
 from tolka.errors import TolkaError
 from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import pool
 from tolka.runtime.vision import Vision
 from tolka.search.loops import has_loop
-from tolka.settings import Design, Machine, TrainSettings
+from tolka.settings import Design, Machine, TrainSettings, TransformerDesign
 from tolka.storage.description import Description
 from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.locating import open_model
+from tolka.storage.tuning import Tuning, offering, tuned
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
-from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint
-from tolka.training.data import LONGEST, Data, Languages, PairTokeniser, Stores, Text, encode
+from tolka.training.back_translation import BackTranslation
+from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint, Position
+from tolka.training.data import LONGEST, Encoder, Lesson, PairTokeniser, Stores
 from tolka.training.distributed import Team
 from tolka.training.features import Features
-from tolka.training.fine_tuning import fingerprint, starting_model
+from tolka.training.fine_tuning import direction_of, fingerprint, novelty, starting_model
+from tolka.training.material import Material, read_material
+from tolka.training.mixture import Mixture
 from tolka.training.output import find_run, place_for_new_run
+from tolka.training.request import Request
 from tolka.training.task import is_spelling, why_not_translation
+from tolka.training.text import SAMPLE, Text
+from tolka.training.validation import quick_chrf, translator_on
 
 log = logging.getLogger(__name__)
-
-
-class Request(NamedTuple):
-    data: Data
-    valid: Data
-    languages: Languages
-    output: Path
-    settings: TrainSettings
-    init: str | PathLike[str] | None
-    overwrite: bool
-    started: float
-    layout: Layout
-    config: Path | None  # where some of the settings came from
 
 
 class Prepared(NamedTuple):
     model: LoadedModel  # with the first weights
     stores: Stores
+    mixture: Mixture
+    back_translation: BackTranslation
     checkpoint: Checkpoint
 
 
-def prepare(request: Request, text: Text, device: torch.device, cores: int, team: Team) -> Prepared:
+def prepare(request: Request, device: torch.device, cores: int, team: Team) -> Prepared:
     settings, start = request.settings, None if request.init is None else open_model(request.init)
+    material, scratch = read_material(request, team), request.output if team.leads else None
+    text = material.texts[0]
     _check_medium(settings, text, start)
-    safeguards, identity = _safeguards(settings, text, start), _identity(request, text, start)
+    safeguards, identity = _safeguards(settings, text, start), _identity(request, material, start)
     found = team.from_leader(lambda: find_run(request.output, identity, request.overwrite))
-    known = found or start
-    cutting = recipe.choose_cutting(settings, text.bytes, text.medium == "text" and is_spelling(text.sample))
-    features = _features(text, settings, known.vocabulary if known else None, device, cores)
+    kept, known = found.vocabulary if found else None, found or start
+    cutting = recipe.choose_cutting(settings, material.bytes, text.medium == "text" and is_spelling(material.sample))
+    features = _features(text, settings, known.vocabulary if known else None, device, cores, scratch)
+    directions = [each.languages for each in material.every_text]
     if start:
-        kept = found.vocabulary if found else None
-        start = starting_model(start, text, request.languages, safeguards, kept, settings.seed)
-        direction = start.some_direction()
-        tokeniser = PairTokeniser(start.vocabulary, direction.source_prefix, direction.opening, cores)
+        if len(directions) == 1:
+            directions = [direction_of(start, text, request.languages, safeguards)]
+        start = starting_model(start, material, directions, kept, settings.seed, cutting.vocabulary)
+        vocabulary, described = start.vocabulary, start.description
     else:
-        learnt = found.vocabulary if found else team.from_leader(lambda: _learn(text, cutting, features))
-        tokeniser = PairTokeniser(learnt, cores=cores)
-    vocabulary = tokeniser.vocabulary
+        learnt = kept or team.from_leader(lambda: _learn(material, cutting, features))
+        vocabulary, described = tuned(Tuning(learnt, Description(design=TransformerDesign())), directions)
+    lessons = []
+    for number, (source, target) in enumerate(directions):
+        direction = described.direction(target, source) if len(directions) > 1 else described.some_direction()
+        tokeniser = PairTokeniser(vocabulary, direction.source_prefix, direction.opening, cores)
+        lessons.append(Lesson(direction, tokeniser, number < len(material.texts), range(0), []))
     table = features.table(vocabulary.vectors) if features and vocabulary.vectors else None
-    stores = encode(text, tokeniser, table, min(start.description.design.longest, LONGEST) if start else LONGEST)
+    stores = Encoder(table, min(described.design.longest, LONGEST)).stores(lessons, material.every_text, scratch)
+    back_translation = BackTranslation(material, stores)
+    mixture = Mixture(stores, back_translation.tokens())
 
     def begin() -> Checkpoint:
+        position, corpus = (
+            Position(),
+            recipe.Extent(mixture.tokens, len(vocabulary.target.pieces), text.medium, safeguards),
+        )
+        if start and text.medium == "text":
+            translator = translator_on(settings, start)
+            position.chrf_before = quick_chrf(translator, stores.offered)
+            corpus = corpus._replace(novelty=novelty(translator, stores))
         speed = partial(_speed, request, device, cores, team)
-        tokens = int(stores.train.lengths.sum(0).max())
-        corpus = recipe.Extent(tokens, len(vocabulary.target.pieces), text.medium, safeguards)
         plan = recipe.make_plan(settings, cutting, corpus, speed, start, recipe.usable_memory(device))
-        return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary)
+        return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary, position)
 
     if found:
         log.info(f"Continuing from update {found.position.step:,}")
     checkpoint = found or team.from_leader(begin)
-    description = _describe(checkpoint.plan.design, text, stores, safeguards, start.description if start else None)
+    described = offering(described, directions[: len(material.texts)])
+    description = _describe(checkpoint.plan.design, text, stores, safeguards, described, start is not None)
     weights = start.read_weights() if start else _first_weights(description.design, vocabulary, settings.seed)
-    return Prepared(assemble(description, vocabulary, weights), stores, checkpoint)
+    return Prepared(assemble(description, vocabulary, weights), stores, mixture, back_translation, checkpoint)
 
 
-def _identity(request: Request, text: Text, start: LoadedModel | None) -> dict[str, Any]:
+def _identity(request: Request, material: Material, start: LoadedModel | None) -> dict[str, Any]:
     stated = {name: value for name, value in request.settings.given().items() if name not in Machine.model_fields}
     tuning = {"init": str(request.init), INIT_WEIGHTS: fingerprint(start)} if start else {}
-    return {"data": text.digest, **tuning, **stated}
+    return {"data": material.digest, **tuning, **stated}
 
 
-def _describe(design: Design, text: Text, stores: Stores, safeguards: bool, before: Description | None) -> Description:
-    source, target = text.languages
-    blank = Description(design=design, source_language=source, targets={target: []} if target else {})
+def _describe(
+    design: Design, text: Text, stores: Stores, safeguards: bool, described: Description, is_tuned: bool
+) -> Description:
+    before = described if is_tuned else None
     changes = {
         "design": design,
         "longest_source": max(stores.longest_source(), before.longest_source if before else 0),
@@ -104,10 +115,10 @@ def _describe(design: Design, text: Text, stores: Stores, safeguards: bool, befo
     }
     if not safeguards:  # nothing else would stop a hypothesis that runs away from a long source
         longest = before.longest_target if before and not before.safeguards else 0
-        targets = stores.tokeniser.encode([("", target) for _, target in text.sample])
+        targets = stores.lessons[0].tokeniser.encode([("", target) for _, target in text.sample])
         changes["longest_target"] = max(stores.longest_target(), longest)
         changes["loops"] = any(has_loop(tokens) for _, tokens in targets)
-    return (before or blank).model_copy(update=changes)
+    return described.model_copy(update=changes)
 
 
 def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:
@@ -147,16 +158,28 @@ def _safeguards(settings: TrainSettings, text: Text, start: LoadedModel | None) 
 
 
 def _features(
-    text: Text, settings: TrainSettings, known: Vocabulary | None, device: torch.device, cores: int
+    text: Text,
+    settings: TrainSettings,
+    known: Vocabulary | None,
+    device: torch.device,
+    cores: int,
+    scratch: Path | None,
 ) -> Features | None:
     if text.medium != "pictures":
-        return Features(text, None, cores) if text.medium == "vectors" else None
+        return Features(text, None, cores, scratch) if text.medium == "vectors" else None
     if known and known.vectors and known.vectors.encoder:
-        return Features(text, Vision(known.vectors.encoder, device, known.vectors.fingerprint), cores)
-    return Features(text, Vision(settings.encoder, device), cores)
+        return Features(text, Vision(known.vectors.encoder, device, known.vectors.fingerprint), cores, scratch)
+    return Features(text, Vision(settings.encoder, device), cores, scratch)
 
 
-def _learn(text: Text, cutting: recipe.Cutting, features: Features | None) -> Vocabulary:
-    pairs = [("", target) for _, target in text.sample] if features else text.sample
+def _learn(material: Material, cutting: recipe.Cutting, features: Features | None) -> Vocabulary:
+    pairs = [("", target) for _, target in material.sample] if features else material.sample
+    if cutting.tokens == "word":  # each side has words of its own, and has to read what the helpers read
+        pairs += [pair for text in material.helpers for pair in text.sample]
+    for unpaired in material.unpaired:
+        pairs += [
+            (sentence, "") if cutting.tokens != "word" else (sentence, sentence)
+            for sentence in unpaired.sentences[:SAMPLE]
+        ]
     learnt = learn_vocabulary(pairs, cutting.tokens, cutting.vocabulary, cutting.target_vocabulary)
     return replace(learnt, source=learnt.target, vectors=features.space()) if features else learnt

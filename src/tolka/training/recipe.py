@@ -20,7 +20,8 @@ from tolka.training.adapters import EVERY, weight_scale
 
 BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, since the vocabulary comes later
 LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
-MOST_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 30, 2048
+MOST_EPOCHS, TUNING_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 3, 30, 2048
+FAR, FURTHEST_RATE = 0.8, 10  # the novelty of another language, and the rate that it needs against a known one's
 # A Transformer is the largest of these that the budget can feed and the corpus can fill.
 LADDER = [
     dict(zip(("width", "feed_forward", "heads", "encoder_layers", "decoder_layers", "norm"), rung, strict=True))
@@ -56,6 +57,7 @@ class Extent(NamedTuple):
     pieces: int  # in the target's vocabulary
     medium: Medium = "text"
     translates: bool = False
+    novelty: float = 0.0  # how far a model that is fine-tuned has to move, from 0 to 1
 
 
 class Plan(Cutting):
@@ -175,7 +177,8 @@ def make_plan(
 
     budget = {limit: given[limit] for limit in ("minutes", "epochs", "steps") if limit in given}
     if not budget:
-        epochs = 3 if start else round(min(max(2e6 / corpus, 25), MOST_EPOCHS))
+        epochs = round(min(max(2e6 / corpus, 25), MOST_EPOCHS))
+        epochs = round(TUNING_EPOCHS * (epochs / TUNING_EPOCHS) ** extent.novelty) if start else epochs
         budget = (
             {"epochs": epochs}
             if epochs * corpus < tokens_in(USUAL_MINUTES, design_of({}))
@@ -204,7 +207,9 @@ def make_plan(
         and not given.keys() & {"width", "heads"}
     ):
         chosen |= [LADDER[0], *itertools.takewhile(affordable, LADDER[1:])][-1]
-    if not (start or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
+    # A model of ours that has a new language to learn is trained as a new one is.
+    is_tuned = start is not None and bool(rank or extent.novelty < FAR or start.description.origin)
+    if not (is_tuned or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
         chosen["consistency"] = CONSISTENCY
     tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
     passes = tokens / corpus
@@ -217,9 +222,10 @@ def make_plan(
         "learning_rate": round(0.006 * min(192 / design_of({}).width, 1) ** 0.5, 5),
     }
     design = design_of({})
+    if start and is_tuned:
+        chosen |= _fine_tuning(start, rank, (chosen | given)["batch_tokens"], extent.novelty)
     if start:
-        chosen |= _fine_tuning(start, rank, (chosen | given)["batch_tokens"])
-        design = design.model_copy(update={"dropout": given.get("dropout", design.dropout)})
+        design = design.model_copy(update={"dropout": given.get("dropout", design.dropout if is_tuned else dropout)})
     if extent.translates and tokens >= COPYING_FROM and not rank and _learns_to_copy(settings, cutting, start):
         chosen["copying"] = COPYING
     chosen |= given
@@ -245,11 +251,12 @@ def _adapter_rank(given: dict[str, Any], start: LoadedModel, memory: float) -> i
     return rank
 
 
-def _fine_tuning(start: LoadedModel, rank: int, batch_tokens: int) -> dict[str, Any]:
-    """Small steps, in proportion to the weights."""
+def _fine_tuning(start: LoadedModel, rank: int, batch_tokens: int, novelty: float) -> dict[str, Any]:
+    """Small steps, in proportion to the weights. Adapters move ten times as fast by their make."""
+    rate = 0.002 * weight_scale(start.network) * (1 if rank else FURTHEST_RATE**novelty)
     chosen = {
         "optimiser": "adamw",
-        "learning_rate": float(f"{0.002 * weight_scale(start.network):.2g}"),
+        "learning_rate": float(f"{rate:.2g}"),
         "weight_decay": 0.0,
         "label_smoothing": 0.1,
         "adapter_rank": rank,

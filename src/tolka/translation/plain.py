@@ -70,7 +70,8 @@ def _translate_plain(texts: dict[int, str], context: Context) -> Work[list[Trans
 
 def _job(source: list[int], number: int, context: Context) -> Job:
     direction, limit = context.direction, limit_for(source, context.description)
-    return Job(direction.source_prefix + source, limit, None, (number, 0), doubts.loops(source), direction.opening)
+    read, shortest = direction.source_prefix + source, context.description.shortest(direction, len(source))
+    return Job(read, limit, None, (number, 0), doubts.loops(source), direction.opening, shortest=shortest)
 
 
 def _if_sound(source: str, tokens: list[int], hypothesis: Hypothesis, context: Context) -> Translation | None:

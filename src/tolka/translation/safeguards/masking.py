@@ -208,6 +208,8 @@ class Masked:
         job = Job(
             context.direction.source_prefix + self.tokens, limit, demands, seed, may_loop, context.direction.opening
         )
+        if not approach.is_reined_in:
+            job = job._replace(shortest=described.shortest(context.direction, len(self.tokens)))
         if sentence.prefix or approach.beginning:
             forced = self.target_tokens(sentence.prefix or approach.beginning)
             job = job._replace(prefix=forced, limit=max(limit, len(forced) + SPARE_STEPS))

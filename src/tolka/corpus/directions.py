@@ -1,0 +1,69 @@
+"""Sorting a training corpus by direction, where its files hold more than two languages."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tolka.corpus.columns import Table, candidate_columns, find, label_language
+from tolka.corpus.files import Layout
+from tolka.corpus.reading import Corpus, corpus_of, read_tables
+from tolka.errors import TolkaError
+from tolka.text.languages import language_code, language_tag
+
+Languages = tuple[str | None, str | None]
+Data = Sequence[Path] | Table
+
+
+def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> list[Corpus]:
+    """One corpus for each direction. Either side of `asked` may list languages, with commas between them."""
+    sources, targets = map(listed, asked)
+    wanted = *(sources or [None]), *(targets or [None])
+    tables = [(Path(), data)] if isinstance(data, Table) else read_tables(data, wanted, layout)
+    found: dict[tuple[str, str], list[tuple[Path, Table]]] = {}
+    unsorted = []
+    for path, table in tables:
+        directions = _directions(table, sources, targets, list(found))
+        for direction in directions:
+            found.setdefault(direction, []).append((path, table))
+        if not directions:
+            unsorted.append(table)
+    if len(found) < 2 and len(sources) < 2 and len(targets) < 2:
+        return [corpus_of(tables, asked)]
+    for table in unsorted:
+        raise TolkaError(
+            f"{table.name} names no two languages that are wanted, and the corpus has several directions. "
+            "Name them in its headings or as in train.en-de.en, and see that --from and --to list them."
+        )
+    for side, languages in enumerate([sources, targets]):
+        if missing := [name for name in languages if all(name != direction[side] for direction in found)]:
+            raise TolkaError(f"The corpus has no pair with '{missing[0]}'. Correct --from or --to, or add its files.")
+    return [
+        Corpus(language_tag(source), language_tag(target), corpus_of(its_tables, (source, target)).parts)
+        for (source, target), its_tables in found.items()
+    ]
+
+
+def listed(asked: str | None) -> list[str]:
+    """A heading or a language's name may itself hold a comma."""
+    names = list(dict.fromkeys(name.strip() for name in (asked or "").split(",")))
+    return names if all(map(language_code, names)) else [asked] if asked else []
+
+
+def _directions(
+    table: Table, sources: list[str], targets: list[str], earlier: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Unless the options say otherwise, one language is the source of all others, and keeps the side that it had."""
+    codes = [label_language(table.labels[column]) for column in candidate_columns(table)]
+    if not all(map(language_code, sources + targets)):  # columns were picked by heading or number
+        return []
+    offered = list(dict.fromkeys(filter(None, codes)))
+    reads = [name for name in sources if find(table.labels, name)] if sources else offered
+    writes = [name for name in targets if find(table.labels, name)] if targets else offered
+    if not sources and not targets:
+        were_read, were_written = ([direction[side] for direction in earlier] for side in (0, 1))
+        reads = [*(name for name in were_read if name in offered), *sorted(offered, key=were_written.__contains__)][:1]
+    return [
+        (source, target)
+        for source in reads
+        for target in writes
+        if find(table.labels, source)[:1] != find(table.labels, target)[:1]
+    ]

@@ -1,0 +1,124 @@
+"""A teacher's translations as the corpus of a student (Kim and Rush 2016).
+
+They are appended to a file in the output folder, so that a run which is killed does not ask for them again.
+"""
+
+import hashlib
+import json
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tolka.corpus.aligned import distinct_language
+from tolka.corpus.columns import Row, Table
+from tolka.corpus.directions import listed, open_corpora
+from tolka.corpus.files import File, files_in
+from tolka.corpus.reading import Corpus, Part, is_plain_text
+from tolka.errors import TolkaError
+from tolka.progress import counting
+from tolka.settings import Loading
+from tolka.storage.description import Direction
+from tolka.storage.loaded import LoadedModel
+from tolka.storage.locating import open_model
+from tolka.text.languages import language_code
+from tolka.training.distributed import Team
+from tolka.training.output import TAUGHT
+from tolka.training.request import Request
+from tolka.training.unpaired import sentences_in
+from tolka.translation.flags import CUT_SHORT, REPETITION, UNTRANSLATED
+from tolka.translation.translator import Translator
+
+log = logging.getLogger(__name__)
+TEACHERS_SHARE = 0.4  # of --minutes, at most
+FIRST_CHUNK, CHUNK_SECONDS = 16, 10.0
+USELESS = {UNTRANSLATED, CUT_SHORT, REPETITION}
+
+
+def distilled(request: Request, team: Team) -> list[Corpus]:
+    """A corpus for each target language. People's pairs are kept beside the teacher's."""
+    name = request.teacher or ""
+    teacher = open_model(name)
+    if teacher.vocabulary.vectors:
+        raise TolkaError(f"{name} reads {teacher.vocabulary.medium}, and a teacher must read text. Give another.")
+    files = (
+        [] if isinstance(request.data, Table) else [f for path in request.data for f in files_in(path, request.layout)]
+    )
+    if files and _are_sources(files):
+        source = request.languages[0] or distinct_language(files[0].basename, "") or None
+        directions = [teacher.direction(target, source) for target in listed(request.languages[1]) or [None]]
+        sources = list(sentences_in(files, directions[0].source))
+        lessons = [(Corpus(each.source, each.target, []), each, sources) for each in directions]
+    else:
+        lessons = [
+            (
+                corpus,
+                teacher.direction(corpus.target_language, corpus.source_language),
+                [pair.source for pair in corpus],
+            )
+            for corpus in open_corpora(request.data, request.languages, request.layout)
+        ]
+    corpora = []
+    for number, (corpus, direction, sources) in enumerate(lessons, 1):
+        seconds = 60 * (request.settings.minutes or math.inf) * TEACHERS_SHARE * number / len(lessons)
+        teaching = _Teaching(request, teacher, direction, sources)
+        rows = team.from_leader(lambda: teaching.rows(request.started + seconds))  # noqa: B023 - called at once
+        table = Table(f"The translations of {name}", ["", ""], rows.__iter__)
+        corpora.append(Corpus(corpus.source_language, corpus.target_language, [*corpus.parts, Part(table, 0, 1)]))
+    return corpora
+
+
+def _are_sources(files: Sequence[File]) -> bool:
+    """Plain files are sources unless their names give two languages, as those of aligned files do."""
+    languages = {language_code(distinct_language(file.basename, "")) for file in files} - {None}
+    return len(languages) < 2 and all(map(is_plain_text, files))
+
+
+class _Teaching:
+    """Its file has a line for each chunk of translations, and an empty chunk once the teacher has stopped."""
+
+    def __init__(self, request: Request, teacher: LoadedModel, direction: Direction, sources: list[str]) -> None:
+        self._request, self._teacher, self._direction = request, teacher, direction
+        self._sources = sorted(set(filter(None, sources)), key=lambda text: hashlib.blake2b(text.encode()).digest())
+        stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in teacher.files]
+        job = repr((stamps, direction.source, direction.target, request.settings.minutes, self._sources))
+        self._path: Path = request.output / TAUGHT.replace("*", hashlib.blake2b(job.encode()).hexdigest()[:16])
+
+    def rows(self, deadline: float) -> list[Row]:
+        kept = self._path.read_bytes() if self._path.exists() else b""
+        kept = kept[: kept.rfind(b"\n") + 1]  # a kill may have left half a line
+        chunks = list(map(json.loads, kept.splitlines()))
+        done = [text for chunk in chunks for text in chunk]
+        if chunks[-1:] != [[]]:
+            with self._path.open("ab") as file:
+                file.truncate(len(kept))
+                for chunk in self._translate(len(done), deadline):
+                    file.write(json.dumps(chunk).encode() + b"\n")
+                    file.flush()
+                    done += chunk
+        if len(done) < len(self._sources):
+            log.warning(
+                f"The teacher had time for {len(done):,} of {len(self._sources):,} sentences. "
+                "Give more --minutes to use them all."
+            )
+        if doubtful := done.count(""):
+            log.info(f"Left out {doubtful:,} of the teacher's translations, whose flags say that they are unsound")
+        pairs = enumerate(zip(self._sources, done, strict=False), 1)
+        return [(number, pair) for number, pair in pairs if pair[1]]
+
+    def _translate(self, start: int, deadline: float) -> Iterator[list[str]]:
+        settings, (source, target) = self._request.settings, self._direction[:2]
+        translator = Translator([self._teacher], Loading(threads=settings.threads, device=settings.device))
+        log.info(f"{self._request.teacher} translates {len(self._sources) - start:,} sentences")
+        size = FIRST_CHUNK
+        with counting("Teacher") as progress:
+            progress(start, len(self._sources))
+            while start < len(self._sources) and (not start or time.monotonic() < deadline):
+                began, chunk = time.monotonic(), self._sources[start : start + size]
+                found = translator.translations(chunk, target, source=source, tokens=False)
+                yield ["" if USELESS.intersection(each.flags) else each.text for each in found]
+                progress(len(chunk), 0)
+                now, start = time.monotonic(), start + len(chunk)
+                size = max(int(size * min(min(CHUNK_SECONDS, deadline - now) / (now - began), 8)), FIRST_CHUNK)
+        yield []

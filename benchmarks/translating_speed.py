@@ -106,7 +106,7 @@ def peak_memory(lines: list[str], converted: Path, cutter: Path) -> None:
         "tolka": f"import tolka; tolka.load({T5!r}, threads={THREADS}).translate(lines, 'de')",
         # Importing CTranslate2 would load these two for its converters, which translating does not need.
         "CTranslate2": "sys.modules.update(torch=None, transformers=None); from ctranslate2_peer import *; "
-        f"Peer({str(converted)!r}, {str(cutter)!r}, 2, PREFIX).translate(lines, 4, 32)",
+        f"Peer(Path({str(converted)!r}), Path({str(cutter)!r}), 2, PREFIX).translate(lines, 4, 32)",
     }
     for name, program in programs.items():
         command = [sys.executable, "-c", "import json, sys; lines = json.load(sys.stdin); " + program + PEAK]

@@ -196,7 +196,7 @@ class Loop:
         awaits_pairs = self.back_translation and not at.stage
         if at.progress < 1 and not awaits_pairs and at.worse >= self.request.settings.patience:
             log.info(
-                f"Stopping early: the last {self.request.settings.patience} validations were worse than the best, whose weights are kept"
+                f"Stopping early: the last {at.worse} validations were worse than the best, whose weights are kept"
             )
             at.progress = 1.0
 

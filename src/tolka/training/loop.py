@@ -124,6 +124,9 @@ class Loop:
         with _stop_requests() as asked, bar:
             task = bar.add_task("", total=1, figures="")
             while at.progress < 1:
+                stage = sum(each.begins <= at.progress for each in STAGES) - 1
+                if self.back_translation and stage > at.stage:
+                    self._begin_stage(stage)
                 unread += self._update()
                 now, before = time.monotonic(), at.progress
                 by_time = began_at + (1 - began_at) * (now - began) / max(deadline - began, 1e-9) if deadline else 0
@@ -140,9 +143,6 @@ class Loop:
                     bar.update(task, completed=at.progress, figures=figures)
                 if validates:
                     self._validate(quietly=not bar.disable)
-                stage = sum(each.begins <= at.progress for each in STAGES) - 1
-                if self.back_translation and stage > at.stage and at.progress < 1 and not stops:
-                    self._begin_stage(stage)
                 if stops and at.progress < 1:
                     self.save()
                     return

@@ -28,7 +28,7 @@ from tolka.corpus.store import TokenStore
 from tolka.settings import Optimisation, TrainSettings
 from tolka.storage import folder
 from tolka.storage.folder import CHECKPOINT
-from tolka.training import loop, run
+from tolka.training import loop
 from tolka.training.distributed import Team
 from tolka.training.output import LOCK
 from tolka.training.recipe import Extent, choose_cutting, make_plan
@@ -138,7 +138,7 @@ def test_overfitting_stops_early_with_the_best_weights(cli, tmp_path, monkeypatc
         return next(losses)
 
     monkeypatch.setattr(Trainer, "validate", validate)
-    monkeypatch.setattr(run, "_chrf", lambda *_: next(judged))
+    monkeypatch.setattr(loop, "quick_chrf", lambda *_: next(judged))
     (tmp_path / "pairs.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in phrasebook(200)[0]))
     log = cli("train", tmp_path / "pairs.tsv", "-o", tmp_path / "m", *options(steps=16))[2]
     assert "Stopping early" in log and "very small" in log

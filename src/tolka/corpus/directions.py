@@ -16,7 +16,7 @@ Data = Sequence[Path] | Table
 def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> list[Corpus]:
     """One corpus for each direction. Either side of `asked` may list languages, with commas between them."""
     sources, targets = map(listed, asked)
-    wanted = *(sources or [None]), *(targets or [None])
+    wanted = tuple(name or None for names in (sources, targets) for name in names or [""])
     tables = [(Path(), data)] if isinstance(data, Table) else read_tables(data, wanted, layout)
     found: dict[tuple[str, str], list[tuple[Path, Table]]] = {}
     unsorted = []

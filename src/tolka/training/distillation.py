@@ -47,7 +47,7 @@ def distilled(request: Request, team: Team) -> list[Corpus]:
     )
     if files and _are_sources(files):
         source = request.languages[0] or distinct_language(files[0].basename, "") or None
-        directions = [teacher.direction(target, source) for target in listed(request.languages[1]) or [None]]
+        directions = [teacher.direction(target or None, source) for target in listed(request.languages[1]) or [""]]
         sources = list(sentences_in(files, directions[0].source))
         lessons = [(Corpus(each.source, each.target, []), each, sources) for each in directions]
     else:

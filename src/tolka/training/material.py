@@ -48,7 +48,7 @@ class Material:
 
     @property
     def digest(self) -> str:
-        digests = [each.digest for each in (*self.texts, *self.unpaired)]
+        digests = [text.digest for text in self.texts] + [each.digest for each in self.unpaired]
         return digests[0] if len(digests) == 1 else hashlib.blake2b(repr(digests).encode()).hexdigest()[:32]
 
 

@@ -64,7 +64,7 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
         vocabulary, described = start.vocabulary, start.description
     else:
         learnt = kept or team.from_leader(lambda: _learn(material, cutting, features))
-        vocabulary, described = tuned(Tuning(learnt, Description(design=TransformerDesign())), directions)
+        vocabulary, described = tuned(Tuning(learnt, Description(design=TransformerDesign.checked({}))), directions)
     lessons = []
     for number, (source, target) in enumerate(directions):
         direction = described.direction(target, source) if len(directions) > 1 else described.some_direction()

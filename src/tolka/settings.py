@@ -50,7 +50,7 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        return f"There is no setting '{name}'. The command's --help lists them."
+        return f"There is no setting '{name}'."
     return f"Setting '{name}': {problem['msg']}." if name else problem["msg"].removeprefix("Value error, ")
 
 

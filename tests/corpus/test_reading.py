@@ -307,7 +307,7 @@ def test_unicode_forms_and_control_characters_make_no_second_sentence(opened):
 def test_a_word_list_may_open_with_words_that_look_like_languages(opened, first):
     rows = [first, ("yes", "ano"), ("log in", "přihlásit")]
     assert texts(opened({"a.csv": quoted(rows)}, "en", "cs")) == rows
-    with pytest.raises(TolkaError, match=r'no language or column "cs".*--header 0'):
+    with pytest.raises(TolkaError, match=r'no language or column "cs".*`header=0`'):
         opened({"a.csv": quoted([("en", "de"), *rows])}, "en", "cs")
 
 
@@ -325,7 +325,7 @@ def test_guesses_are_reported_and_can_be_overridden(opened):
     assert texts(opened({"a.en": "Frage::Antwort\nOne::Eins\n"}, separator="::", header=1)) == [("One", "Eins")]
     assert texts(opened({"a.tsv": "Door\tTür\n".encode("mac-roman")}, encoding="mac-roman")) == [("Door", "Tür")]
     for mistake in ({"header": 2}, {"header": -1}, {"separator": '"'}, {"encoding": "none"}):
-        with pytest.raises(TolkaError, match=f"--{next(iter(mistake))}"):
+        with pytest.raises(TolkaError, match=f"`{next(iter(mistake))}`"):
             opened(files, **mistake)
     with pytest.raises(TolkaError, match="Leave them out"):
         opened({"a.tmx": TMX}, header=1)

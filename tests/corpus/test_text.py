@@ -65,7 +65,7 @@ def test_a_guessed_encoding_is_reported_and_can_be_overridden(saved, caplog):
     read_text(saved(GERMAN.encode("cp1252")))
     assert "file.txt: read as Windows-1252" in caplog.text
     for name in ("klingon", "base64", "utf-16"):
-        with pytest.raises(TolkaError, match="--encoding"):
+        with pytest.raises(TolkaError, match="`encoding`"):
             read_text(path, name)
 
 

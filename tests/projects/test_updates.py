@@ -149,7 +149,7 @@ def test_an_edited_document_or_review_is_replaced_only_on_request(translator):
     correct("review.xlsx", 0, "Corrected.")
     before = everything()
     for output, table in [("out.md", None), ("theirs.md", None), ("new.md", "review.xlsx")]:
-        with pytest.raises(TolkaError, match="--overwrite"):
+        with pytest.raises(TolkaError, match="overwrite=True"):
             translator.translate_file("in.md", output, review=table)
     assert everything() == before
     translator.translate_file("in.md", "out.md", review="review.xlsx", overwrite=True)

@@ -206,7 +206,7 @@ def test_what_a_format_cannot_hold_is_refused(tuned_models, tmp_path, made, form
 
 def test_argos_must_be_given_one_direction(tmp_path):
     checkpoints.save_nllb(tmp_path / "nllb")
-    with pytest.raises(tolka.TolkaError, match="--from and --to"):
+    with pytest.raises(tolka.TolkaError, match="`source` and `to`"):
         export(tmp_path / "nllb", tmp_path / "a.argosmodel", "argos", to="de")
     with pytest.raises(tolka.TolkaError, match="does not translate into 'fi'"):
         export(tmp_path / "nllb", tmp_path / "a.argosmodel", "argos", to="fi", source="en")
@@ -234,7 +234,7 @@ def test_an_earlier_export_is_replaced_only_when_asked(tmp_path):
     export(model, output, "ctranslate2", precision="float32")
     (output / "notes.txt").write_text("mine")
     size = (output / "model.bin").stat().st_size
-    with pytest.raises(tolka.TolkaError, match="--overwrite"):
+    with pytest.raises(tolka.TolkaError, match="overwrite=True"):
         export(model, output, "ctranslate2")
     export(model, output, "ctranslate2", overwrite=True)
     assert (output / "model.bin").stat().st_size < size and (output / "notes.txt").exists()

@@ -159,7 +159,7 @@ def test_the_real_tokenizer_of_m2m100(tmp_path, shared):
     theirs = checkpoints.saved(transformers.M2M100ForConditionalGeneration(config), folder)
     tokenizer = transformers.M2M100Tokenizer.from_pretrained(folder, src_lang="en")
     assert_same(folder, theirs, tokenizer, [ENGLISH[2] + " 日本語 Ελληνικά"], "zh-Hans", "", "en", ["__zh__"], 4)
-    assert open_model(folder).direction("Northern Sotho", "eng") == ("en", "nso", [128022], (128069,))
+    assert open_model(folder).direction("Northern Sotho", "eng")[:4] == ("en", "nso", [128022], (128069,))
 
 
 def test_a_gated_untied_t5_and_its_gradients(tmp_path):
@@ -241,7 +241,7 @@ def test_a_non_commercial_licence_is_told_once(tmp_path, caplog):
 
 def test_a_model_of_many_languages_must_be_told_the_source(tmp_path):
     checkpoints.save_nllb(tmp_path)
-    with pytest.raises(tolka.TolkaError, match="--from"):
+    with pytest.raises(tolka.TolkaError, match="`source`"):
         open_model(tmp_path).direction("de")
     with pytest.raises(tolka.TolkaError, match="does not translate from 'fi'"):
         open_model(tmp_path).direction("de", "fi")

@@ -101,7 +101,7 @@ def test_adapters_continue_exactly_and_only_from_the_same_weights(published, tmp
     assert torch.equal(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"))
     shutil.rmtree(tmp_path / "nllb")
     shutil.copytree(tmp_path / "unbroken", tmp_path / "nllb")
-    with pytest.raises(tolka.TolkaError, match="differs from this one in: the --init model's weights"):
+    with pytest.raises(tolka.TolkaError, match="differs from this one in: the `init` model's weights"):
         tune("orphan")
 
 

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, naming_options
 from tolka.settings import first_problem
 
 COMMANDS = (
@@ -51,6 +51,7 @@ def application() -> App:
     return app
 
 
+@naming_options()
 def main(arguments: Sequence[str] | None = None) -> int:
     STARTED.set(time.monotonic())
     gc.set_threshold(100_000)  # each full collection walks all of PyTorch's and Numba's objects

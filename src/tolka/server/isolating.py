@@ -66,7 +66,7 @@ def _run(job: Callable[[Translate], Any], server: Connection) -> None:
     try:
         outcome = "done", job(partial(_ask, server))
     except TolkaError as error:
-        outcome = "refused", str(error)
+        outcome = "refused", error.args[0]
     except Exception as error:
         outcome = "failed", type_and_place(error)
     server.send(outcome)

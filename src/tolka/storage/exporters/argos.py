@@ -27,7 +27,8 @@ argostranslate.package.install_from_path("the-package.argosmodel")
 
 
 def write(request: Request, path: Path) -> None:
-    vocabulary, (source, target, prefix, opening) = request.model.vocabulary, request.direction
+    vocabulary, direction = request.model.vocabulary, request.direction
+    source, target, prefix, opening = direction.source, direction.target, direction.source_prefix, direction.opening
     if not (source and target and request.is_chosen):
         raise TolkaError(f"An Argos package is for one pair of languages. Name {request.name}'s with --from and --to.")
     if cutting_of(vocabulary.source.model) != "sentencepiece":

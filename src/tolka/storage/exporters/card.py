@@ -31,6 +31,7 @@ def card(request: Request, usage: str) -> str:
     facts = {
         "From": _named(sources),
         "To": _named(targets),
+        "Directions": _directions(request),
         "Made from": _made_from(request),
         "Training data": f"{record['pairs']:,} pairs" if "pairs" in record else "Not recorded",
         "Scores": f"{' and '.join(scores)}{on}, as tolka translated them" if scores else "Not recorded",
@@ -45,7 +46,7 @@ def card(request: Request, usage: str) -> str:
             "",
             f"# {_escaped(request.name)}",
             "",
-            *(f"- {label}: {fact}" for label, fact in facts.items()),
+            *(f"- {label}: {fact}" for label, fact in facts.items() if fact),
             "",
             usage.strip(),
             "",
@@ -64,6 +65,17 @@ def _named(languages: list[str]) -> str:
     if len(languages) > MOST_NAMED:
         return f"{len(languages)} languages"
     return ", ".join(_escaped(language_name(language)) for language in languages) or "Not stated"
+
+
+def _directions(request: Request) -> str:
+    """Those that a model of several was taught, each with the pieces that ask for it."""
+    model, listed = request.model, []
+    for source, target in model.description.trained:
+        prefix = " ".join(
+            model.vocabulary.source.pieces[each] for each in model.direction(target, source).source_prefix
+        )
+        listed.append(_escaped(f"{source} to {target}") + (f" (`{prefix.strip()}`)" if prefix else ""))
+    return f"only {', '.join(listed)}" if len(listed) > 1 else ""
 
 
 def _made_from(request: Request) -> str:

@@ -51,7 +51,8 @@ def write(request: Request, folder: Path) -> None:
             "cutter.encode(text, add_special_tokens=False).tokens",
             "cutter.decoder.decode(found).strip()",
         )
-    prefix, opening = ([source.pieces[token] for token in tokens] for tokens in direction[2:])
+    prefix = [source.pieces[token] for token in direction.source_prefix]
+    opening = [target.pieces[token] for token in direction.opening]
     lines = [
         f"import ctranslate2, {library}",
         "",

@@ -35,8 +35,12 @@ class Request(NamedTuple):
         try:
             direction, is_chosen = model.direction(to, source), True
         except TolkaError:  # if what was given is at fault, the same error comes again
-            source = source or _example(model.source_languages, to)
-            direction, is_chosen = model.direction(to or _example(model.target_languages, source), source), False
+            direction, is_chosen = _example_direction(model, to, source), False
+        if pivot := direction.pivot:
+            raise TolkaError(
+                f"{name} translates from {direction.source} into {direction.target} only through {pivot}, which "
+                f"other programs do not know. Export it into {pivot}, and from {pivot}."
+            )
         shown = Path(name).resolve().name if Path(name).expanduser().exists() else name
         return cls(model, design, shown, direction, is_chosen, precision)
 
@@ -45,6 +49,14 @@ class Request(NamedTuple):
         description = self.model.description
         forced = {*description.opening, *(token for opening in description.openings.values() for token in opening)}
         return [token for token, banned in enumerate(self.model.vocabulary.banned()) if banned and token not in forced]
+
+
+def _example_direction(model: LoadedModel, to: str | None, source: str | None) -> Direction:
+    for read, written in model.description.trained:
+        if closest(source or read, [read]) and closest(to or written, [written]):
+            return model.direction(written, read)
+    source = source or _example(model.source_languages, to)
+    return model.direction(to or _example(model.target_languages, source), source)
 
 
 def _example(languages: list[str], other: str | None) -> str | None:

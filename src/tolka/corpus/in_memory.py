@@ -1,6 +1,8 @@
 """Pairs that are in no file: a list of pairs or records, a DataFrame, or a Hugging Face dataset."""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from tolka.corpus.columns import Table, record_table
@@ -8,6 +10,21 @@ from tolka.corpus.records import cells_of
 from tolka.errors import TolkaError
 
 NAME = "the given pairs"
+
+
+def data_of(given: Any) -> list[Path] | Table:
+    """What a program gave as a corpus: one file or several, or pairs in any of these forms."""
+    if isinstance(given, str | PathLike):
+        return paths_of(given)
+    rows = given if is_frame(given) or isinstance(given, Mapping) else list(given)
+    are_paths = isinstance(rows, list) and (not rows or isinstance(rows[-1], str | PathLike))
+    return paths_of(rows) if are_paths else table_of(rows)
+
+
+def paths_of(given: Any) -> list[Path]:
+    if isinstance(given, str | PathLike):
+        return [Path(given).expanduser()]
+    return [path for each in given for path in paths_of(each)]
 
 
 def is_frame(data: object) -> bool:

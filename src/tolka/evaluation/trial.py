@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import tolka
+from tolka.corpus.directions import open_corpora
 from tolka.corpus.files import Layout
-from tolka.corpus.reading import Pair, open_corpus
+from tolka.corpus.in_memory import data_of
+from tolka.corpus.reading import Pair
 from tolka.errors import TolkaError
 from tolka.evaluation.curves import Validation, history_of
 from tolka.evaluation.explaining import Alignment, explain
@@ -109,7 +111,10 @@ def run_trials(
     translators = [(name, _opened(name, model, loading)) for name, model in named(models)]
     asked = source_language or next(filter(None, (each.source_language for _, each in translators)), None)
     only = next((each.target_languages[0] for _, each in translators if len(each.target_languages) == 1), None)
-    corpus = open_corpus([Path(path) for path in test], asked, to or only, layout)
+    corpus, *others = open_corpora(data_of(test), (asked, to or only), layout)
+    if others:
+        found = ", ".join(f"{each.source_language} to {each.target_language}" for each in [corpus, *others][:6])
+        raise TolkaError(f"The test set has several directions, such as {found}. Pick one with --from and --to.")
     source, target = corpus.languages_as_asked(source_language, to)
     entries = [_entry(name, each, source, to if to in each.target_languages else target) for name, each in translators]
 

@@ -31,8 +31,7 @@ NEVER = -1e4  # a logit
 
 def weight_scale(network: Network) -> float:
     """The usual size of a weight, which differs tenfold between families of model."""
-    layers = [layer for layer in network.modules() if isinstance(layer, Linear)]
-    return statistics.median(layer.weight.detach()[:64].std().item() for layer in layers)
+    return statistics.median(each.detach()[:64].std().item() for each in [*network.matrices(), network.output.weight])
 
 
 class Adapted(nn.Module):

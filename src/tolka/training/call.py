@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tolka.corpus.directions import Data
     from tolka.translation.translator import Translator
 
 AnyPath = str | PathLike[str]
@@ -26,6 +25,7 @@ def train(
     unpaired: AnyPath | Iterable[AnyPath] = (),
     init: AnyPath | None = None,
     teacher: AnyPath | None = None,
+    network: type | None = None,
     config: AnyPath | None = None,
     overwrite: bool = False,
     encoding: str | None = None,
@@ -89,8 +89,9 @@ def train(
     """Train on files, pairs of strings, records, a DataFrame or a dataset, and write the model to the folder `output`.
 
     The settings are the options of `tolka train`, and come before those in the TOML file `config`; the recipe picks
-    those that are None. `on_validation` gets each line of the learning curve. `minutes` counts from `started`, a
-    reading of `time.monotonic()`, or else from this call. An interrupted run is continued.
+    those that are None. `network` is a class of your own. `on_validation` gets each line of the learning curve.
+    `minutes` counts from `started`, a reading of `time.monotonic()`, or else from this call. An interrupted run is
+    continued.
     """
     arguments, started = dict(locals()), time.monotonic() if started is None else started
     from tolka.corpus.files import Layout
@@ -100,16 +101,18 @@ def train(
     toml = Path(config).expanduser() if config else None
     settings = TrainSettings.from_file(toml, stated) if toml else TrainSettings.checked(stated)
     layout = Layout(encoding=encoding, separator=separator, header=header)
+    from tolka.corpus.in_memory import data_of, paths_of
+    from tolka.training.own_network import with_network
     from tolka.training.request import Request
     from tolka.training.run import run
 
     request = Request(
-        data=_data([data, *more] if more else data),
-        valid=_data(valid),
-        unpaired=_paths(unpaired),
+        data=data_of([data, *more] if more else data),
+        valid=data_of(valid),
+        unpaired=paths_of(unpaired),
         languages=(_joined(source_language), _joined(target_language)),
         output=Path(output).expanduser(),
-        settings=settings,
+        settings=settings if network is None else with_network(settings, network, init is not None),
         init=init,
         teacher=teacher,
         overwrite=overwrite,
@@ -120,22 +123,6 @@ def train(
     )
     with _showing_progress(not quiet):
         return run(request)
-
-
-def _paths(given: Any) -> list[Path]:
-    if isinstance(given, str | PathLike):
-        return [Path(given).expanduser()]
-    return [path for each in given for path in _paths(each)]
-
-
-def _data(given: Any) -> "Data":
-    from tolka.corpus.in_memory import is_frame, table_of
-
-    if isinstance(given, str | PathLike):
-        return _paths(given)
-    rows = given if is_frame(given) or isinstance(given, Mapping) else list(given)
-    are_paths = isinstance(rows, list) and (not rows or isinstance(rows[-1], str | PathLike))
-    return _paths(rows) if are_paths else table_of(rows)
 
 
 def _joined(languages: str | Sequence[str] | None) -> str | None:

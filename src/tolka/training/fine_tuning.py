@@ -106,10 +106,11 @@ def _added(before: Lexicon, after: Lexicon) -> dict[str, None]:
 def _grown_weights(model: LoadedModel, vocabulary: Vocabulary, seed: int) -> dict[str, Tensor]:
     design, generator = model.description.design, torch.Generator().manual_seed(seed)
     read, weights = model.weights_for(network_for(design, model.vocabulary)), {}
-    for name, wanted in network_for(design, vocabulary).named_parameters():
+    for name, wanted in network_for(design, vocabulary).weights().items():
         weights[name] = read(name)
-        if len(weights[name]) < len(wanted):
-            lexicon = vocabulary.source if name == "source_embedding" else vocabulary.target
+        if weights[name].shape < wanted.shape:
+            is_source = name == "source_embedding" or len(wanted) != len(vocabulary.target.pieces)
+            lexicon = vocabulary.source if is_source else vocabulary.target
             weights[name] = torch.cat([weights[name], _new_rows(weights[name], lexicon, generator)])
     return weights
 

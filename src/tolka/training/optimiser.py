@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from tolka.models.base import Network
-from tolka.models.layers.linear import Linear
 from tolka.settings import Optimisation
 
 MOMENTUM, BETAS = 0.95, (0.9, 0.98)
@@ -39,14 +38,14 @@ class Optimiser:
         """Moves the network to `device` and `dtype`, with the parameters that are not frozen as views of one buffer."""
         self.decay = settings.weight_decay
         shapes: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
-        for layer in network.modules() if settings.optimiser == "muon" else ():
-            if isinstance(layer, Linear) and layer is not network.output and layer.weight.requires_grad:
-                shapes[layer.weight.shape].append(layer.weight)
+        for matrix in network.matrices() if settings.optimiser == "muon" else ():
+            if matrix.requires_grad:
+                shapes[matrix.shape].append(matrix)
         matrices = [weight for group in shapes.values() for weight in group]
         tuned = [weight for weight in network.parameters() if weight.requires_grad]
         others = [weight for weight in tuned if not any(weight is matrix for matrix in matrices)]
         tables, vectors = (
-            [weight for weight in others if (min(weight.shape) > 1 and weight.ndim == 2) == flag]
+            [weight for weight in others if (weight.ndim == 2 and min(weight.shape) > 1) == flag]
             for flag in (True, False)
         )
         self.parameters = tables + vectors + matrices
@@ -54,9 +53,12 @@ class Optimiser:
 
         self.master = torch.cat([weight.detach().flatten().float() for weight in self.parameters]).to(device)
         self.weights = self.master.to(dtype)
+        network.to(device, dtype)  # first, since on a GPU this moves an `nn.GRU`'s weights into a buffer of its own
         for weight, view in zip(self.parameters, self.weights.split(self.sizes), strict=True):
             weight.data = view.view(weight.shape)
-        network.to(device, dtype)
+        self.buffers = {
+            f"buffer/{name}": each for name, each in network.weights().items() if not isinstance(each, nn.Parameter)
+        }
         decayed, start = sum(self.sizes[: len(tables)]), sum(self.sizes[: len(others)])
         self.first, self.second = torch.zeros_like(self.master), self.master.new_zeros(start)
         self.steps, self.rate = self.master.new_zeros(()), self.master.new_zeros(())
@@ -78,7 +80,7 @@ class Optimiser:
         self.jobs += adam  # the short jobs last, so that the cores finish together
 
     def state(self) -> dict[str, Tensor]:
-        return {"master": self.master, "first": self.first, "second": self.second, "steps": self.steps}
+        return {"master": self.master, "first": self.first, "second": self.second, "steps": self.steps} | self.buffers
 
     def restore(self, state: dict[str, Tensor]) -> None:
         for name, tensor in self.state().items():
@@ -86,12 +88,12 @@ class Optimiser:
         self.weights.copy_(self.master)
 
     def named(self, network: Network, flat: Tensor) -> dict[str, Tensor]:
-        """A buffer laid out like `master`, as the network's named weights, but for frozen ones."""
+        """A buffer laid out like `master`, as the network's named weights. What is not tuned comes as it is."""
         views = {
             id(weight): view.view(weight.shape)
             for weight, view in zip(self.parameters, flat.split(self.sizes), strict=True)
         }
-        return {name: views[id(weight)] for name, weight in network.named_parameters() if weight.requires_grad}
+        return {name: views.get(id(weight), weight) for name, weight in network.weights().items()}
 
     def _sum(self, gradients: Sequence[Tensor], part: slice) -> Tensor:
         """Neither rule depends on the gradient's scale, so it is not divided by the count of tokens."""

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import torch
 
 from tolka.errors import TolkaError
+from tolka.models.checking import check_network
+from tolka.models.presets import design_for, preset
 from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import pool
 from tolka.runtime.vision import Vision
@@ -17,7 +19,7 @@ from tolka.search.loops import has_loop
 from tolka.settings import Design, Machine, TrainSettings, TransformerDesign
 from tolka.storage.description import Description
 from tolka.storage.loaded import LoadedModel, assemble, network_for
-from tolka.storage.locating import open_model
+from tolka.storage.locating import open_models
 from tolka.storage.tuning import Tuning, offering, tuned
 from tolka.text.vocabulary import Vocabulary, learn_vocabulary
 from tolka.training import recipe
@@ -47,11 +49,13 @@ class Prepared(NamedTuple):
 
 
 def prepare(request: Request, device: torch.device, cores: int, team: Team) -> Prepared:
-    settings, start = request.settings, None if request.init is None else open_model(request.init)
+    settings, network = request.settings, request.settings.given().get("network")
+    start = None if request.init is None else open_models([request.init], network)[0]
+    own = {"network": check_network(_first_design(settings, start))} if network else {}
     material, scratch = read_material(request, team), request.output if team.leads else None
     text = material.texts[0]
     _check_medium(settings, text, start)
-    safeguards, identity = _safeguards(settings, text, start), _identity(request, material, start)
+    safeguards, identity = _safeguards(settings, text, start), _identity(request, material, start) | own
     found = team.from_leader(lambda: find_run(request.output, identity, request.overwrite))
     kept, known = found.vocabulary if found else None, found or start
     cutting = recipe.choose_cutting(settings, material.bytes, text.medium == "text" and is_spelling(material.sample))
@@ -92,9 +96,17 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
         log.info(f"Continuing from update {found.position.step:,}")
     checkpoint = found or team.from_leader(begin)
     described = offering(described, directions[: len(material.texts)])
-    description = _describe(checkpoint.plan.design, text, stores, safeguards, described, start is not None)
+    design = checkpoint.plan.design.with_network(network)  # a checkpoint holds no class
+    description = _describe(design, text, stores, safeguards, described, start is not None)
     weights = start.read_weights() if start else _first_weights(description.design, vocabulary, settings.seed)
     return Prepared(assemble(description, vocabulary, weights), stores, mixture, back_translation, checkpoint)
+
+
+def _first_design(settings: TrainSettings, start: LoadedModel | None) -> Design:
+    """Before the recipe has fitted it to the corpus."""
+    if start:
+        return start.description.design
+    return design_for(settings.arch, preset(settings.arch, settings.size) | settings.given())
 
 
 def _identity(request: Request, material: Material, start: LoadedModel | None) -> dict[str, Any]:
@@ -124,7 +136,7 @@ def _describe(
 def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
-        return dict(network_for(design, vocabulary).initialise().named_parameters())
+        return network_for(design, vocabulary).initialise().weights()
 
 
 def _speed(request: Request, device: torch.device, cores: int, team: Team) -> float:

@@ -12,7 +12,7 @@ import torch
 from tolka.corpus.media import Medium
 from tolka.errors import TolkaError
 from tolka.models.base import Sizes
-from tolka.models.layers.linear import Linear, product
+from tolka.models.layers.linear import product
 from tolka.models.presets import PARTS, build, design_for, preset
 from tolka.settings import Design, Optimisation, Settings, TrainSettings, TransformerDesign
 from tolka.storage.loaded import LoadedModel
@@ -127,8 +127,7 @@ def measure_speed(device: torch.device, dtype: torch.dtype, cores: int) -> float
 def _multiplications(design: Design, vocabulary: int) -> tuple[int, int]:
     """For each token: in the layers, and in the output."""
     network = build(design, Sizes(vocabulary, vocabulary, True, 0))  # its weights are never touched, so take no memory
-    every = sum(layer.weight.numel() for layer in network.modules() if isinstance(layer, Linear))
-    return every - network.output.weight.numel(), network.output.weight.numel()
+    return sum(matrix.numel() for matrix in network.matrices()), network.output.weight.numel()
 
 
 def _stated(settings: TrainSettings) -> dict[str, Any]:
@@ -242,6 +241,10 @@ def make_plan(
 def _adapter_rank(given: dict[str, Any], start: LoadedModel, memory: float) -> int:
     vocabulary = start.vocabulary
     adaptable = start.description.design.family == "transformer" and vocabulary.joint and not vocabulary.vectors
+    if start.description.design.network:
+        if given.get("adapter_rank"):
+            raise TolkaError("Adapters fit only tolka's own Transformer. Leave out adapter_rank.")
+        return 0
     fits = BYTES_PER_WEIGHT * sum(weight.numel() for weight in start.network.parameters()) <= memory
     rank = given.get("adapter_rank", ADAPTER_RANK if adaptable and not fits else 0)
     if rank and not adaptable:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import torch
 
-from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import usable_cores
 from tolka.training.preparing import Prepared
 from tolka.training.request import Request
+from tolka.training.trainer import training_dtype
 
 log = logging.getLogger(__name__)
 SMALL_CORPUS = 5000
@@ -34,7 +34,7 @@ def announce(request: Request, prepared: Prepared, device: torch.device) -> None
         f"{sum(weight.numel() for weight in model.network.parameters()):,} parameters and "
         f"{len(model.vocabulary.target.pieces):,} target pieces; "
         f"{stores.pairs:,} pairs, and {len(stores.valid):,} for validation; "
-        f"{str(fastest_dtype(device)).removeprefix('torch.')} on {place}"
+        f"{str(training_dtype(model.description.design, device)).removeprefix('torch.')} on {place}"
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from tolka.corpus.columns import Table
-from tolka.runtime.devices import fastest_dtype, find_device
+from tolka.runtime.devices import find_device
 from tolka.runtime.threads import usable_cores
 from tolka.storage import folder
 from tolka.storage.loaded import LoadedModel, assemble
@@ -19,11 +19,11 @@ from tolka.training import recipe
 from tolka.training.adapters import Adapters
 from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
-from tolka.training.output import claimed, finish
+from tolka.training.output import claimed, finish, metrics_of
 from tolka.training.preparing import Prepared, prepare
 from tolka.training.reporting import announce, record
 from tolka.training.request import Request
-from tolka.training.trainer import Trainer
+from tolka.training.trainer import Trainer, training_dtype
 from tolka.training.validation import JUDGED, conclude, translator_on
 from tolka.translation.translator import Translator
 
@@ -44,6 +44,7 @@ def run(request: Request) -> Translator:
         prepared = prepare(request, device, usable_cores(settings.threads), team)
         announce(request, prepared, device)
         model, position = _train(request, prepared, device, team), prepared.checkpoint.position
+        model.name, model.metrics = str(request.output), metrics_of(position)
         if position.progress < 1:
             if team.leads:
                 _save_unfinished(request.output, prepared.checkpoint.place, model)
@@ -77,7 +78,7 @@ def _train(request: Request, prepared: Prepared, device: torch.device, team: Tea
         adapters.network if adapters else first.network,
         checkpoint.plan.optimisation,
         device,
-        fastest_dtype(device),
+        training_dtype(first.description.design, device),
         usable_cores(settings.threads),
         team,
         settings.seed,

@@ -17,8 +17,9 @@ from tolka.models.base import Network
 from tolka.models.layers.dropout import seed_dropout
 from tolka.models.layers.loss import IGNORED, summed_loss
 from tolka.models.layers.sequences import Sequences
+from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import keep_freed_memory, pool
-from tolka.settings import Optimisation, TransformerDesign
+from tolka.settings import Design, Optimisation, TransformerDesign
 from tolka.training.adapters import Shortlist
 from tolka.training.distributed import Team
 from tolka.training.optimiser import Optimiser
@@ -26,6 +27,11 @@ from tolka.training.scheduled_sampling import with_own_tokens
 
 MOST_LANES = 4  # beyond this the lanes queue for Python's lock, so further cores go to each lane's operations
 ROW_MULTIPLE, SENTENCE_MULTIPLE = 32, 4  # oneDNN compiles each new shape of product, so shapes must repeat
+
+
+def training_dtype(design: Design, device: torch.device) -> torch.dtype:
+    """A user's code may make float32 tensors of its own."""
+    return torch.float32 if design.network else fastest_dtype(device)
 
 
 class Trainer:
@@ -51,7 +57,9 @@ class Trainer:
         self.network, self.settings, self.device, self.team, self.seed = network.train(), settings, device, team, seed
         self.optimiser = Optimiser(network, settings, device, dtype)
         # Each lane has gradients of its own, and the products of a model that needs adapters can fill many cores.
-        most_lanes = MOST_LANES if device.type == "cpu" and not shortlist else 1
+        # A user's network may keep state on itself, and draws from the one global generator.
+        self.is_users = bool(network.design.network)
+        most_lanes = MOST_LANES if device.type == "cpu" and not shortlist and not self.is_users else 1
         self.lanes = max(n for n in range(1, most_lanes + 1) if cores % n == 0)
         tokens = settings.batch_tokens * team.size
         # Where fewer processes share the same updates, each must not need more memory.
@@ -70,9 +78,9 @@ class Trainer:
         keep_freed_memory()
 
     def _suitable_batching(self, tokens: int) -> Batching:
-        if self.device.type != "cpu":
+        if self.device.type != "cpu" and not self.is_users:  # whose code no CUDA graph may be able to capture
             return Batching(tokens, "bucketed", self.parts)
-        if isinstance(self.network.design, TransformerDesign):
+        if isinstance(self.network.design, TransformerDesign) and not self.is_users:
             return Batching(tokens, "mixed")
         return Batching(tokens, "sorted", self.parts * SENTENCE_MULTIPLE)
 
@@ -112,7 +120,9 @@ class Trainer:
     def _backward(self, lane: int, adds: bool, *batch: Sequences) -> None:
         with torch.enable_grad():
             loss = self._loss(*batch)
-            flat = [part.flatten() for part in torch.autograd.grad(loss, self.optimiser.parameters)]
+            flat = [
+                part.flatten() for part in torch.autograd.grad(loss, self.optimiser.parameters, materialize_grads=True)
+            ]
         if adds:
             self.gradients[lane] += torch.cat(flat)
         else:
@@ -147,6 +157,8 @@ class Trainer:
             for part in range(first, min(first + self.accumulate, len(pairs))):
                 seed = random.Random(f"{self.seed} {step} {part}").getrandbits(62)
                 seed_dropout(seed, self.device)
+                if self.is_users:
+                    torch.default_generator.manual_seed(seed)
                 source, target = self._layout(store, pairs[part :: self.parts])
                 backward = partial(self._backward, lane, part > first)
                 if source.regular and truth == 1:
@@ -158,7 +170,8 @@ class Trainer:
                     inputs = with_own_tokens(self.network, source, inputs, truth, seed, self.opening)
                 backward(source, target, inputs)
 
-        self._map(run_lane, range(self.lanes))
+        with torch.random.fork_rng([], enabled=self.is_users):
+            self._map(run_lane, range(self.lanes))
         gradients = self.gradients
         if self.team.size > 1:
             gradients = [sum(gradients[1:], gradients[0])]

@@ -48,7 +48,7 @@ def coloured_shapes(work: Path, arch: str = "transformer") -> None:
     shapes.generate(work / "unseen-shapes", 500, seed=2)
     model = trained(work / "shapes" / "captions.tsv", work / f"shapes-{arch}", arch=arch)
     test = by_source(work / "unseen-shapes" / "captions.tsv")
-    right = [caption in test[path] for path, caption in zip(test, model.translate(test), strict=True)]
+    right = [caption in test[path] for path, caption in zip(test, model.translate(list(test)), strict=True)]
     print(f"{np.mean(right):.1%} of {len(test)} captions are exact")
 
 

@@ -4,7 +4,7 @@ import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -17,6 +17,8 @@ Amount = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "int8", "float32"]
+LengthPenalty = Literal["length", "gnmt", "none"]
+COLDEST = 0.00001  # of temperatures
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
@@ -32,6 +34,11 @@ class Settings(BaseModel):
             return cls(**{name.replace("-", "_"): value for name, value in values.items()})
         except ValidationError as error:
             raise TolkaError(origin + first_problem(error)) from None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a function's arguments that are these settings, and that were given."""
+        return {name: arguments[name] for name in cls.model_fields if arguments.get(name) is not None}
 
     @classmethod
     def from_file(cls, path: Path, overrides: Mapping[str, Any]) -> Self:
@@ -250,7 +257,7 @@ class SearchSettings(Settings):
     """Hypotheses kept for each sentence: 4 unless given, and 1 is greedy decoding."""
     n_best: Annotated[int, Field(gt=0, le=1000)] = 1
     """Translations given for each line; the beam widens to match."""
-    length_penalty: Literal["length", "gnmt", "none"] = "length"
+    length_penalty: LengthPenalty = "length"
     """Divide log-probabilities by length ^ alpha, by ((5 + length) / 6) ^ alpha, or not at all."""
     alpha: Annotated[float, Field(ge=0, le=10)] = 1.0
     """Strength of the length penalty."""
@@ -260,7 +267,7 @@ class SearchSettings(Settings):
     """Give up on hypotheses that are far behind. It applies to the single best translation, without --coverage."""
     sample: bool = False
     """Draw each token at random in place of searching."""
-    temperature: Positive = 1.0
+    temperature: float = 1.0
     """For sampling: above 1 is more varied."""
     seed: Size = 1
     """For sampling."""
@@ -280,8 +287,25 @@ class SearchSettings(Settings):
     def _nothing_ignored(self) -> Self:
         if not self.sample and self.model_fields_set & {"temperature", "seed"}:
             raise ValueError("--temperature and --seed apply only with --sample.")
+        if self.temperature < COLDEST:
+            raise ValueError(f"--temperature must be {COLDEST:.5f} or more. For the likeliest token, use --beam 1.")
         if self.length_penalty == "none" and "alpha" in self.model_fields_set:
             raise ValueError("--alpha is the strength of a length penalty, and --length-penalty is none.")
         if self.sample and "beam" in self.model_fields_set and self.beam > 1:
             raise ValueError("--sample takes the place of the beam. For several samples, use --n-best.")
         return self
+
+
+class SearchOptions(TypedDict, total=False):
+    """`SearchSettings` as keywords, for a function that only hands them on."""
+
+    beam: int | None
+    n_best: int | None
+    length_penalty: LengthPenalty | None
+    alpha: float | None
+    coverage: float | None
+    prune: bool | None
+    sample: bool | None
+    temperature: float | None
+    seed: int | None
+    batch_size: int | None

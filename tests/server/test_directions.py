@@ -12,15 +12,14 @@ from tolka.translation.memory import Memory
 
 class Stub:
     def __init__(self, sources, targets, reads_any=False):
-        self.model = SimpleNamespace(
-            source_languages=sources.split(), target_languages=targets.split(), reads=lambda _: reads_any
-        )
+        self.source_languages, self.target_languages = sources.split(), targets.split()
+        self.model, self.description = SimpleNamespace(reads=lambda _: reads_any), SimpleNamespace(trained=[])
 
-    def glossary(self, path, to, source):
-        return Glossary.read(path, source, to)
+    def glossary(self, path, to, source, encoding):
+        return Glossary.read(path, source, to, encoding)
 
-    def memory(self, paths, to, source):
-        return Memory.read(paths, source, to)
+    def memory(self, paths, to, source, encoding):
+        return Memory.read(paths, source, to, encoding)
 
 
 MODELS = {

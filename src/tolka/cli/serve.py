@@ -20,6 +20,8 @@ def serve(
     settings = ServeSettings.checked({"api_key": os.environ.get("TOLKA_API_KEY")} | given(settings))
     if settings.host not in LOOPBACK and not settings.api_key:
         raise TolkaError(f"Other machines could use a server on {settings.host}. Set TOLKA_API_KEY, or give --api-key.")
+    if settings.encoding and not (settings.glossary or settings.memory):
+        raise TolkaError("--encoding is for --glossary and --memory. Give one, or leave it out.")
     with needing("server", "The server"):
         from tolka.server.running import run
     run(models, settings, loading or Loading())

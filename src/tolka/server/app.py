@@ -116,11 +116,11 @@ def _add_libretranslate(app: FastAPI, desk: _Desk) -> None:
     async def suggest() -> None:
         raise HTTPException(403, "This server takes no suggestions.")
 
-    @app.get("/languages")
+    @app.get("/languages", response_model_exclude_none=True)
     async def languages() -> list[messages.Language]:
         return served
 
-    @app.get("/frontend/settings")
+    @app.get("/frontend/settings", response_model_exclude_none=True)
     async def frontend_settings() -> messages.FrontendSettings:
         return messages.FrontendSettings(
             char_limit=MOST_CHARACTERS,

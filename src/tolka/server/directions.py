@@ -1,6 +1,7 @@
 """Which model serves which pair of languages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,33 +29,42 @@ class Served(NamedTuple):
     pair: LanguagePair
     source: str | None
     to: str | None
+    pivot: str | None = None  # the code of the language that it goes through
 
 
 class Directions:
-    """Of two models with a pair in common, the one that reads fewer languages serves it, and then the first."""
+    """Of two models with a pair in common, one that needs no pivot serves it, then the one that reads fewer languages,
+    and then the first."""
 
     def __init__(self, translators: Mapping[str, Translator]) -> None:
         self.pairs: dict[LanguagePair, Served] = {}
         self._sources: dict[str, list[str]] = {}  # of each target
-        for name, translator in sorted(translators.items(), key=lambda each: len(each[1].model.source_languages)):
-            sources, targets = _by_code(translator.model.source_languages), _by_code(translator.model.target_languages)
-            for pair in (LanguagePair(source, target) for source in sources for target in targets):
-                if pair in self.pairs and len(sources) == 1:
+        for name, translator in sorted(translators.items(), key=lambda each: len(each[1].source_languages)):
+            for served in _served_by(translator):
+                pair, rival = served.pair, self.pairs.get(served.pair)
+                if rival and len(translator.source_languages) <= 1:
                     raise TolkaError(
                         f"{name} is the second model from {pair.source} to {pair.target}. Serve one for each pair."
                     )
-                if pair not in self.pairs and (pair.source != pair.target or len(sources) == 1):
-                    self.pairs[pair] = Served(translator, pair, sources[pair.source], targets[pair.target])
-                    self._sources.setdefault(pair.target, []).append(pair.source)
+                if not rival or (rival.pivot and not served.pivot):
+                    self.pairs[pair] = served
+        for source, target in self.pairs:
+            self._sources.setdefault(target, []).append(source)
         self.codes = list(dict.fromkeys(code for pair in self.pairs for code in pair))
         self.find = lru_cache(CACHED)(self._find)
         self.sources = lru_cache(CACHED)(self._sources_of)
 
     def languages(self) -> list[Language]:
         targets: dict[str, list[str]] = {code: [] for code in self.codes}
-        for source, target in self.pairs:
+        pivots: dict[str, dict[str, str]] = {}
+        for (source, target), served in self.pairs.items():
             targets[source].append(target)
-        return [Language(code=code, name=_name(code), targets=ends) for code, ends in targets.items()]
+            if served.pivot:
+                pivots.setdefault(source, {})[target] = served.pivot
+        return [
+            Language(code=code, name=_name(code), targets=ends, pivots=pivots.get(code))
+            for code, ends in targets.items()
+        ]
 
     def _sources_of(self, target: str) -> list[str]:
         """The languages that are translated into `target`, or into a variety that can stand for it."""
@@ -81,6 +91,18 @@ class Directions:
                 if served.translator.model.reads(source):
                     return served._replace(pair=LanguagePair(_code(source), code), source=source)
         raise TolkaError(f"No model here translates from {source} to {target}. /languages lists the pairs.")
+
+
+def _served_by(translator: Translator) -> Iterator[Served]:
+    sources, targets = _by_code(translator.source_languages), _by_code(translator.target_languages)
+    for pair in (LanguagePair(source, target) for source in sources for target in targets):
+        served = Served(translator, pair, sources[pair.source], targets[pair.target])
+        if translator.description.trained:
+            with suppress(TolkaError):  # neither taught, nor within reach of a pivot
+                pivot = translator.model.direction(served.to, served.source).pivot
+                yield served._replace(pivot=pivot and _code(pivot))
+        elif pair.source != pair.target or len(sources) == 1:
+            yield served
 
 
 def _by_code(names: Sequence[str]) -> dict[str, str | None]:

@@ -133,6 +133,7 @@ class Language(Reply):
     code: str
     name: str
     targets: list[str]
+    pivots: dict[str, str] | None = None  # each target that is reached through a third language, with that language
 
 
 class Translated(Reply):

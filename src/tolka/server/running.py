@@ -32,7 +32,7 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
             translator.require_text(model, "The server", "Use tolka translate")  # or clients could name its files
             translator.warm_up()
         directions = Directions(translators)
-        aids = read_aids(list(directions.pairs.values()), settings.glossary, settings.memory)
+        aids = read_aids(list(directions.pairs.values()), settings.glossary, settings.memory, settings.encoding)
         batcher = Batcher(max(translator.engine.cores for translator in translators.values()))
         app = create_app(Service(directions, aids, Detector(), batcher), settings)
 
@@ -52,11 +52,16 @@ def run(models: Sequence[str], settings: ServeSettings, loading: Loading) -> Non
             timeout_graceful_shutdown=STOPPING_SECONDS,
         )
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        pairs = ", ".join(f"{source} to {target}" for source, target in directions.pairs)
-        if len(directions.pairs) > MOST_NAMED:
-            pairs = f"between {len(directions.codes)} languages"
-        log.info(f"Translating {pairs} at http://{host}:{listener.getsockname()[1]}")
+        log.info(f"Translating {_described(directions)} at http://{host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+def _described(directions: Directions) -> str:
+    pairs = directions.pairs.values()
+    if len(pairs) > MOST_NAMED:
+        pivots = ", ".join(dict.fromkeys(each.pivot for each in pairs if each.pivot))
+        return f"between {len(directions.codes)} languages" + (f", partly through {pivots}," if pivots else "")
+    return ", ".join(" to ".join(each.pair) + (f" through {each.pivot}" if each.pivot else "") for each in pairs)
 
 
 def _listen(host: str, port: int) -> socket.socket:

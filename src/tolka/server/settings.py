@@ -33,6 +33,8 @@ class ServeSettings(Settings):
     """A file of terms and their translations, for the languages that it names; once for each."""
     memory: tuple[Path, ...] = ()
     """A file of earlier translations, such as TMX, for the languages that it names; once for each."""
+    encoding: str | None = None
+    """The encoding of the glossaries and memories, such as cp1252. By default, it is detected."""
     queue: Count = 256
     """The most requests in progress; 256 unless given. Further ones are refused with status 429."""
     keep_minutes: Positive = 30

@@ -17,11 +17,13 @@ from tolka.runtime.vision import Vision
 from tolka.search.beam import Hypothesis
 from tolka.settings import Loading, SearchSettings
 from tolka.storage.loaded import LoadedModel
+from tolka.translation.context import Context
 from tolka.translation.edits import tokens_of, without_first_space
 from tolka.translation.flags import CUT_SHORT
+from tolka.translation.inputs import is_blank
 from tolka.translation.result import TranslatedSentence, Translation
 from tolka.translation.texts import LONGEST_WHOLE
-from tolka.translation.translator import Inspection, Progress, Terms, Translator, is_blank
+from tolka.translation.translator import Inspection, Progress, Translator
 
 WINDOW = 128  # sources in memory at one time
 
@@ -38,50 +40,31 @@ class Captioner(Translator):
         self.space = space = self.vocabulary.vectors
         self._vision = Vision(space.encoder, self.engine.device, space.fingerprint) if space.encoder else None
 
-    def translations(
-        self,
-        texts: Iterable[Any],
-        to: str | None = None,
-        *,
-        source: str | None = None,
-        tokens: bool = True,
-        glossary: Terms = None,
-        memory: Any = None,
-        reflow: bool = False,
-        prefix: str = "",
-        progress: Progress | None = None,
-        first: int = 0,
-        **search: Any,
+    def close(self) -> None:
+        self._vision = None
+        super().close()
+
+    def _translations(
+        self, texts: Iterable[Any], context: Context, prefix: str, reflow: bool, progress: Progress | None, first: int
     ) -> list[Translation]:
-        settings, results = SearchSettings.checked(search), list[Translation]()
-        _refuse_text_options(glossary, memory, reflow, prefix)
-        sources = iter([texts] if isinstance(texts, self.ONE) else texts)
+        settings, sources, results = context.settings, iter(texts), list[Translation]()
+        _refuse_text_options(context.glossary, context.memory, reflow, prefix)
         while window := list(itertools.islice(sources, WINDOW)):
             given = {index: each for index, each in enumerate(window) if not is_blank(each)}
             jobs = [
                 self._job(vectors)._replace(seed=(first + len(results) + index,))
-                for index, vectors in zip(given, self.read(list(given.values()), to, source), strict=True)
+                for index, vectors in zip(given, self.read(list(given.values()), context.direction.target), strict=True)
             ]
-            searched = self._search(jobs, settings, tokens) if jobs else []
+            searched = self._search(jobs, settings, context.detailed) if jobs else []
             found = {index: self._ranked(each, settings.n_best) for index, each in zip(given, searched, strict=True)}
             results += [found.get(index, Translation("")) for index in range(len(window))]
             if progress:
                 progress(len(window), len(window))
         return results
 
-    def inspect(
-        self,
-        text: Any,
-        to: str | None = None,
-        *,
-        source: str | None = None,
-        glossary: Terms = None,
-        memory: Any = None,
-        prefix: str = "",
-        **search: Any,
-    ) -> list[Inspection]:
-        _refuse_text_options(glossary, memory, prefix)
-        job, settings = self._job(self.read([text], to, source)[0]), SearchSettings.checked(search)
+    def _inspect(self, text: Any, context: Context, prefix: str) -> list[Inspection]:
+        _refuse_text_options(context.glossary, context.memory, prefix)
+        job, settings = self._job(self.read([text], context.direction.target)[0]), context.settings
         (found,) = self._search([job], settings, True)
         return [Inspection(self._ranked(found, 1), (0, len(job.source)), "", found[0], self._steps(job, settings))]
 

@@ -4,11 +4,11 @@ import math
 
 import regex
 
-from tolka.runtime.engine import Engine
+from tolka.runtime.engine import Engine, Job
 from tolka.settings import SearchSettings
 from tolka.text.scripts import UNSPACED
 from tolka.translation.result import Word
-from tolka.translation.safeguards.masking import Masked, Sentence
+from tolka.translation.safeguards.masking import Masked
 from tolka.translation.safeguards.parts import Kind
 
 LONGEST_WORD = 6  # tokens
@@ -16,10 +16,9 @@ _WORD = regex.compile(rf"\s*+(?:{UNSPACED}|(?:(?!{UNSPACED})[\w'’-])++|\S)")
 _GREEDY = SearchSettings(beam=1)
 
 
-def next_words(engine: Engine, sentence: Sentence, count: int) -> list[Word]:
+def next_words(engine: Engine, masked: Masked, job: Job, count: int) -> list[Word]:
     """The likeliest next tokens are each followed to their word's end."""
-    masked, target = Masked(sentence), sentence.context.vocabulary.target
-    job = masked.request().job
+    sentence, target = masked.sentence, masked.sentence.context.vocabulary.target
     known, starts_word = len(job.prefix), sentence.prefix[-1:].isspace()
     offers = SearchSettings(beam=2 * count, n_best=2 * count)
     (firsts,) = engine.search([job._replace(limit=known + 1)], offers, shortest=known + 1)

@@ -14,6 +14,7 @@ QUANTITY = "quantity"
 NAME = "name"
 TERM = "term"
 REPAIRED = "repaired"
+PIVOT = "pivot"
 
 MEANINGS = {
     UNTRANSLATED: "Left in the source language",
@@ -24,6 +25,7 @@ MEANINGS = {
     NAME: "A name may be misspelt or missing",
     TERM: "A glossary term is missing",
     REPAIRED: "Something was put back by an edit, so the words around it may not fit",
+    PIVOT: "Translated through a third language",
 }
 
 

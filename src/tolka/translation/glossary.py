@@ -85,12 +85,19 @@ class Glossary:
         self._all_capitalised = 5 * sum(source.strip()[0].isupper() for source in terms) >= 4 * len(terms)
 
     @classmethod
-    def read(cls, path: str | PathLike[str], source_language: str | None, target_language: str | None) -> Self:
+    def read(
+        cls,
+        path: str | PathLike[str],
+        source_language: str | None,
+        target_language: str | None,
+        encoding: str | None = None,
+    ) -> Self:
         """From any file of pairs that training accepts. A term may have several rows, the preferred one first."""
+        from tolka.corpus.files import Layout
         from tolka.corpus.reading import open_corpus
 
         terms: dict[str, list[str]] = {}
-        for pair in open_corpus([Path(path).expanduser()], source_language, target_language):
+        for pair in open_corpus([Path(path).expanduser()], source_language, target_language, Layout(encoding=encoding)):
             source, target, file, line = pair
             if pair.is_empty_row:
                 continue

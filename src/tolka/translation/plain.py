@@ -29,7 +29,7 @@ def translate_all(
     """`first` numbers the first text."""
     plain: dict[int, str] = {}
     is_simple = not (prefix or context.detailed or context.glossary or context.memory or context.settings.n_best > 1)
-    if is_simple and context.description.safeguards:
+    if is_simple and context.description.safeguards and not context.direction.pivot:
         plain = {at: text for at, text in enumerate(texts, first) if isinstance(text, str) and _is_plain(text, context)}
     if plain and len(plain) == len(texts):
         return _translate_plain(plain, context)
@@ -59,7 +59,7 @@ def _translate_plain(texts: dict[int, str], context: Context) -> Work[list[Trans
     context.checkpoint()
     encoded = zip(texts, context.vocabulary.source.encode_all(list(texts.values())), strict=True)
     sources = {at: source for at, source in encoded if len(source) <= context.description.longest_source}
-    requests = [Request(_job(source, at, context), context.settings) for at, source in sources.items()]
+    requests = [Request(plain_job(source, at, context), context.settings) for at, source in sources.items()]
     found = dict(zip(sources, (yield requests) if requests else (), strict=True))
     done = {at: _if_sound(texts[at], source, found[at][0], context) for at, source in sources.items()}
     works = {at: translate_text(Message(text), context, (at,)) for at, text in texts.items() if not done.get(at)}
@@ -68,7 +68,7 @@ def _translate_plain(texts: dict[int, str], context: Context) -> Work[list[Trans
     return [done.get(at) or next(others).translation for at in texts]
 
 
-def _job(source: list[int], number: int, context: Context) -> Job:
+def plain_job(source: list[int], number: int, context: Context) -> Job:
     direction, limit = context.direction, limit_for(source, context.description)
     read, shortest = direction.source_prefix + source, context.description.shortest(direction, len(source))
     return Job(read, limit, None, (number, 0), doubts.loops(source), direction.opening, shortest=shortest)

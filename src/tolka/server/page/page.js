@@ -165,6 +165,11 @@ function setLanguages(source, target) {
   pair = { source, target: targets.includes(target) ? target : targets[0] };
   $("source").replaceChildren(...options((language) => language.targets.length));
   $("target").replaceChildren(...options((language) => targets.includes(language.code)));
+  const pivots = languages.find(({ code }) => code === source).pivots ?? {};
+  for (const option of $("target").options) {
+    const pivot = languages.find(({ code }) => code === pivots[option.value]);
+    if (pivot) option.text += `, through ${pivot.name}`;
+  }
   input.lang = $("mirror").lang = $("source").value = pair.source;
   $("target").value = pair.target;
   $("swap").disabled = !targetsOf(pair.target).includes(source);

@@ -34,7 +34,9 @@ class Memory:
         self._index, self._first = index, first
 
     @classmethod
-    def read(cls, given: Entries, source_language: str | None, target_language: str | None) -> "Memory":
+    def read(
+        cls, given: Entries, source_language: str | None, target_language: str | None, encoding: str | None = None
+    ) -> "Memory":
         """From files of pairs, or from a mapping of sources to their translations."""
         from tolka import cache
         from tolka.translation.memory.index import VERSION, Index
@@ -42,10 +44,11 @@ class Memory:
         if isinstance(given, Mapping):
             return cls(Index.build(given.items()))
         files = [Path(each).expanduser() for each in ([given] if isinstance(given, str | PathLike) else given)]
-        pairs = _pairs(files, source_language, target_language)
+        pairs = _pairs(files, source_language, target_language, encoding)
         if not all(map(Path.is_file, files)) or sum(file.stat().st_size for file in files) < WORTH_KEEPING:
             return cls(Index.build(pairs))
-        kept = cache.entry("memories", VERSION, [cache.stamp(file) for file in files], source_language, target_language)
+        stamps = [cache.stamp(file) for file in files]
+        kept = cache.entry("memories", VERSION, stamps, source_language, target_language, encoding)
         index = Index.load(kept) if cache.use(kept) else None
         if index is None:
             index = Index.build(pairs)
@@ -103,10 +106,13 @@ def _fitted(text: str, source: str, target: str) -> Match | None:
     return Match(source, written, 1.0, swap.adapted, swap.objects)
 
 
-def _pairs(files: list[Path], source_language: str | None, target_language: str | None) -> Iterator[tuple[str, str]]:
+def _pairs(
+    files: list[Path], source_language: str | None, target_language: str | None, encoding: str | None
+) -> Iterator[tuple[str, str]]:
+    from tolka.corpus.files import Layout
     from tolka.corpus.reading import open_corpus
 
-    corpus = open_corpus(files, source_language, target_language)
+    corpus = open_corpus(files, source_language, target_language, Layout(encoding=encoding))
     if corpus.medium != "text":
         raise TolkaError(f"{files[0]} lists {corpus.medium}. A memory holds sentences and their translations.")
     for line in corpus.describe():

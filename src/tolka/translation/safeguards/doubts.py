@@ -1,6 +1,8 @@
 """Signs that a translation is wrong as a whole: a copy, a runaway, or part of the source passed over."""
 
 import math
+from collections import Counter
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from tolka.search.beam import Hypothesis
 from tolka.search.loops import has_loop
 from tolka.text.scripts import UNSPACED
 from tolka.translation.context import Context
+from tolka.translation.safeguards import stand_ins
 from tolka.translation.safeguards.repertoire import CONTINUES_WORD, NO_WORD
 
 # The thresholds were chosen on WMT22's English-German test set and Multi30k's validation set.
@@ -21,6 +24,7 @@ ASTRAY, ASTRAY_IF_UNSURE, UNSURE = 0.1, 0.16, -0.5  # a model that hardly looks 
 REPEATED_PAIRS = 4
 BYTES_PER_TOKEN = 4
 COPIED_RUN = 5  # words in lower case; names and titles have capitals
+_NUMBER = regex.compile(r"\d+")
 # A word or two, as on a button.
 FRAGMENT = regex.compile(rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}'-])++(?: \S++)?(?<!\p{{P}})")
 
@@ -31,6 +35,47 @@ class Coverage(NamedTuple):
     shortfall: float = 0.0  # of the run of words that lacks most
     share: float = 1.0  # of all attention, how much went to words
     words: int = 0
+
+
+class Leg(NamedTuple):
+    """What is in doubt about a search into a pivot language, or out of it."""
+
+    score: float
+    confidence: float
+    ended: bool
+    is_copy: bool
+    omits: bool
+    repeats: bool
+    lost: int  # numbers and stand-ins
+
+    @property
+    def faults(self) -> int:
+        return 3 * (not self.ended) + 2 * self.is_copy + self.omits + self.repeats + self.lost
+
+
+@dataclass(slots=True)
+class Relayed(Hypothesis):
+    """The last leg's tokens, with attention on the first leg's source."""
+
+    halfway: str  # in the pivot language
+    legs: tuple[Leg, Leg]
+
+
+def leg(source: str, tokens: list[int], hypothesis: Hypothesis, context: Context) -> Leg:
+    text, covered = context.vocabulary.target.decode(hypothesis.tokens), coverage(tokens, hypothesis, context)
+    return Leg(
+        hypothesis.score,
+        confidence(text, hypothesis, covered),
+        hypothesis.ended,
+        is_copy(source, text, context),
+        not text or omits(covered, hypothesis),
+        repeats(tokens, hypothesis),
+        (_to_copy(source) - _to_copy(text)).total(),
+    )
+
+
+def _to_copy(text: str) -> Counter[str]:
+    return Counter([*_NUMBER.findall(text), *(name for name in stand_ins.NAMES if name in text)])
 
 
 def coverage(source: list[int], hypothesis: Hypothesis, context: Context) -> Coverage:
@@ -122,4 +167,6 @@ def confidence(text: str, hypothesis: Hypothesis, covered: Coverage, faults: flo
     Length is counted mostly in bytes: the many small tokens of a rare word are each easy, and would flatter it.
     """
     length = 0.3 * len(hypothesis.tokens) + 0.7 * len(text.encode()) / BYTES_PER_TOKEN
+    if isinstance(hypothesis, Relayed):
+        return math.prod(each.confidence for each in hypothesis.legs) * math.exp(-0.12 * faults)
     return math.exp(sum(hypothesis.log_probabilities) / length - 0.5 * max(0.7 - covered.share, 0) - 0.12 * faults)

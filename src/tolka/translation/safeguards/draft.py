@@ -193,6 +193,10 @@ class Draft:
         self.is_copy = doubts.is_copy(
             masked.words.upper() if masked.is_in_capitals else masked.words, self.text, context
         )
+        if isinstance(hypothesis, doubts.Relayed):  # attention through two legs is too blurred to show an omission
+            self.omits = any(leg.omits for leg in hypothesis.legs)
+            self.repeats |= any(leg.repeats for leg in hypothesis.legs)
+            self.is_copy |= any(leg.is_copy for leg in hypothesis.legs)
         if not masked.is_in_capitals and (names := missing_names(masked.words, self.text, context)):
             origins = ((name, masked.origin(name.span())) for name in names)
             found = (garbled(name, at, self.tokens_for(at), self.text, context) for name, at in origins)

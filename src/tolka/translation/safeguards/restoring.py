@@ -46,7 +46,7 @@ def restored(draft: Draft) -> Translation:
         is_plain
         and not (draft.faults or _is_unbalanced(draft))
         and draft.hypothesis.ended
-        and not draft.masked.approach.is_reined_in
+        and not (draft.masked.approach.is_reined_in or context.direction.pivot)
     ):
         return translation
     mended = mends(draft)
@@ -66,6 +66,7 @@ def _flags(draft: Draft, mended: Mends) -> list[str]:
         flags.OMISSION: draft.omits,
         flags.REPETITION: draft.repeats or (draft.runs_away and hypothesis.ended),
         flags.REPAIRED: bool(mended.edits) or any(part.kind is Kind.COPY for part in masked.left_out),
+        flags.PIVOT: bool(masked.sentence.context.direction.pivot),
     }
     return [flag for flag in flags.MEANINGS if found.get(flag) or flag in mended.flags]
 

@@ -46,11 +46,11 @@ def speech(tmp_path_factory):
 def test_a_model_learns_to_read_vectors(speech, tmp_path, name):
     (table, unseen), (arch, shape) = speech, tiny_settings(name)
     trained = tolka.train(table, output=tmp_path / "m", arch=arch, steps=250, tokens="word", **shape | QUICK)
-    written = tolka.load(tmp_path / "m").translate(unseen)
+    written = tolka.load(tmp_path / "m").translate(list(unseen))
     assert np.mean([one == other for one, other in zip(written, unseen.values(), strict=True)]) >= 0.9
     first = next(iter(unseen))
     assert trained.translate(first) == trained.translate(np.load(first)) == written[0]
-    assert tolka.load(tmp_path / "m", tmp_path / "m").translate(unseen) == written
+    assert tolka.load(tmp_path / "m", tmp_path / "m").translate(list(unseen)) == written
     right, wrong = trained.score([(first, written[0]), (first, "zero zero zero")])
     assert right > wrong
     assert explain(trained, first).alignment.weights.shape == (len(written[0].split()), len(np.load(first)))

@@ -89,7 +89,7 @@ def test_either_legs_doubt_is_kept(many, spoilt, flag):
     def spoil(job, hypothesis):
         if flag == "cut-short":
             return replace(hypothesis, ended=False)
-        copy = vocabulary.target.encode(vocabulary.source.decode(job.source[1:]))
+        copy = [vocabulary.target.ids[vocabulary.source.pieces[token]] for token in job.source[1:]]
         return replace(hypothesis, tokens=copy, log_probabilities=[-0.1] * len(copy), attention=None)
 
     def search(jobs, settings, align):

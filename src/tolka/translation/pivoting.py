@@ -18,6 +18,8 @@ from tolka.translation.safeguards import doubts
 from tolka.translation.safeguards.doubts import Leg, Relayed
 from tolka.translation.scheduling import Found, Search
 
+UNKNOWN_WORD = " \ufffd"  # read as one unknown token, where "<unk>" would be three
+
 
 class _Halfway(NamedTuple):
     """A sentence in the pivot language."""
@@ -60,7 +62,8 @@ class Relay(NamedTuple):
         beam = beam if " " in given else beam[:1]  # a lone word may be the same in both languages
         legs = [doubts.leg(given, source, each, self.first) for each in beam]
         leg, hypothesis = min(zip(legs, beam, strict=True), key=lambda pair: pair[0].faults)
-        pieces = vocabulary.target.texts(hypothesis.tokens)
+        written = zip(hypothesis.tokens, vocabulary.target.texts(hypothesis.tokens), strict=True)
+        pieces = [UNKNOWN_WORD if token == vocabulary.target.unknown else piece for token, piece in written]
         text = "".join(pieces).strip(" ")
         room = self.second.description.design.longest - len(self.second.direction.source_prefix) - 1
         tokens = [*vocabulary.source.encode(text)[:-1][:room], vocabulary.source.end]

@@ -15,6 +15,7 @@ from tolka.search.bookkeeping import CHOSEN, FINISHED, FINISHED_NODES, LENGTH, L
 from tolka.settings import SearchSettings
 
 MARGIN = 0.65  # nats behind the best, for each place in the beam, so that a wider beam also prunes less
+UNSURE = -0.7  # nats a token; a likelier hypothesis is not held to a least length
 
 
 class Phrase(NamedTuple):
@@ -71,6 +72,7 @@ class Beams:
             counts=np.array([0, count, 0, 0, 0, 0, 0]),
             end=end,
             margin=MARGIN * settings.beam if settings.prunes else np.inf,
+            unsure=UNSURE,
             coverage=float(settings.coverage),
             gives_up=settings.n_best == 1,
             patience=settings.width // 2 if settings.prunes else room.steps,

@@ -8,7 +8,6 @@ from tolka.backends.cpu.kernel import inlined, kernel
 from tolka.search.loops import LONGEST_PHRASE
 
 LENGTH, LIVE, CHOSEN, FINISHED, FINISHED_NODES, NODES, ROWS_SO_FAR = range(7)  # places in `counts`
-UNSURE = -0.7  # a hypothesis's mean log-probability; a likelier one ends where it will
 
 
 class Ledger(NamedTuple):
@@ -18,6 +17,7 @@ class Ledger(NamedTuple):
     # The rules.
     end: int
     margin: float  # how far a candidate may trail its sentence's best
+    unsure: float  # a hypothesis with a lower mean log-probability may not end before its sentence's `shortest`
     coverage: float
     gives_up: bool  # on a hypothesis that cannot catch up with a finished one
     patience: int  # tokens that such a hypothesis is taken to have left, beyond an eighth of its length
@@ -79,7 +79,7 @@ def merge(job: Ledger) -> None:
             barred[last] = (
                 -1 if job.may_loop[sentence[last]] else _looping_token(job, (length & 1) * rows + last, length)
             )
-            if barred[last] < 0 and length + 1 < job.shortest[sentence[last]] and total[last] < UNSURE * length:
+            if barred[last] < 0 and length + 1 < job.shortest[sentence[last]] and total[last] < job.unsure * length:
                 barred[last] = job.end
             last += 1
         for _ in range(job.places[sentence[first]]):

@@ -41,9 +41,6 @@ class PairTokeniser:
         source, target = pair[0][len(self.source_prefix) :], pair[1][len(self.opening) :]
         return self.vocabulary.source.decode(source), self.vocabulary.target.decode(target)
 
-    def joined(self, first: TokenPair, second: TokenPair) -> TokenPair:
-        return first[0][:-1] + second[0][len(self.source_prefix) :], first[1][:-1] + second[1][len(self.opening) :]
-
     def unknowns(self, pair: TokenPair) -> int:
         return pair[0].count(self.vocabulary.source.unknown) + pair[1].count(self.vocabulary.target.unknown)
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from tolka.corpus.store import RevisedStore, TokenStore
 from tolka.training.copying import Copying
-from tolka.training.data import Lesson, Stores, TokenPair
+from tolka.training.data import Stores, TokenPair
 
 BALANCE = 0.5  # a direction's share goes with this power of its tokens: 1 is in proportion, and 0 is even
 MOST_UNPAIRED = 2.0  # tokens of unpaired text in an epoch, for each paired one
-FEWEST_VALID, CLEARLY_SHORTER, MOST_JOINED = 100, 0.2, 100_000
 
 
 class Stage(NamedTuple):
@@ -38,8 +37,6 @@ class Mixture:
         self._shares = self._tokens**BALANCE / (self._tokens[self._is_offered] ** BALANCE).sum() * paired
         self._made_shares = np.minimum(unpaired, MOST_UNPAIRED * self._shares)
         self.tokens = paired + int(self._made_shares.sum())  # in an epoch, on its longer side
-        self._joining = [_joining(stores.train.selected(lesson.rows), lesson) for lesson in stores.lessons]
-        self._longest = stores.longest_source()
         self._copying: list[Copying | None] = [None] * len(stores.lessons)
 
     def made_tokens(self, epochs: float) -> list[float]:
@@ -62,39 +59,15 @@ class Mixture:
         for index, (lesson, copying, pairs) in enumerate(zip(self._lessons, self._copying, made, strict=True)):
             first = sum(map(len, rows))
             chosen = _passes(len(lesson.rows), scale * real[index] / self._tokens[index], draw)
-            chosen, joined = self._joined(lesson, chosen, self._joining[index], draw)
             rows.append(lesson.rows.start + chosen)
-            rewritten = joined | (copying.rewritten(chosen, number) if copying else {})
-            revisions |= {first + place: pair for place, pair in rewritten.items()}
+            if copying:
+                revisions |= {first + place: pair for place, pair in copying.rewritten(chosen, number).items()}
             if pairs is not None:
                 extra = _passes(len(pairs), scale * generated[index] / pairs.lengths.sum(0).max(), draw)
                 revisions |= dict(enumerate(map(pairs.pair, extra), first + len(chosen)))
                 rows.append(np.zeros_like(extra))
         store = self._store.selected(np.concatenate(rows))
         return RevisedStore(store, revisions) if revisions else store
-
-    def _joined(
-        self, lesson: Lesson, rows: np.ndarray, share: float, draw: np.random.Generator
-    ) -> tuple[np.ndarray, dict[int, TokenPair]]:
-        """Fewer rows, and new pairs for the places of some: `share` of the rows are joined to the ends of others."""
-        count = min(int(share * len(rows)), MOST_JOINED)
-        if not count:
-            return rows, {}
-        rows, store, joined = draw.permutation(rows), self._store.selected(lesson.rows), dict[int, TokenPair]()
-        for row, place in zip(rows[-count:], draw.integers(len(rows) - count, size=count).tolist(), strict=True):
-            pair = lesson.tokeniser.joined(joined.get(place) or store.pair(rows[place]), store.pair(row))
-            if max(map(len, pair)) <= self._longest:
-                joined[place] = pair
-        return rows[:-count], joined
-
-
-def _joining(store: TokenStore, lesson: Lesson) -> float:
-    """The share of pairs to join to others, so that they become as long as the validation set's."""
-    if len(lesson.valid) < FEWEST_VALID or store.vectors is not None:
-        return 0.0
-    wanted = np.mean([len(source) for source, _ in lesson.tokeniser.encode(lesson.valid)])
-    shortfall = 1 - store.lengths[:, 0].mean() / wanted
-    return min(float(shortfall), 0.6) if shortfall > CLEARLY_SHORTER else 0.0
 
 
 def _passes(count: int, passes: float, draw: np.random.Generator) -> np.ndarray:

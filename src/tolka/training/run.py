@@ -29,6 +29,7 @@ from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
+CLOSING_SECONDS_PER_DIRECTION = 2.5  # for each beyond the first, up to a twentieth of the time
 CLOSING_SECONDS_PER_WEIGHT = 1e-7  # more for a model so large that it needs adapters
 
 
@@ -99,6 +100,7 @@ def _deadline(request: Request, prepared: Prepared) -> float | None:
     if not plan.minutes:
         return None
     allowed = 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - position.seconds
+    allowed -= min(CLOSING_SECONDS_PER_DIRECTION * (len(prepared.stores.offered) - 1), 3 * plan.minutes)
     if plan.optimisation.adapter_rank:
         allowed -= CLOSING_SECONDS_PER_WEIGHT * sum(weight.numel() for weight in first.network.parameters())
     else:  # translate once now, so that compiling does not fall after the deadline

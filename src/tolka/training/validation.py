@@ -18,8 +18,8 @@ from tolka.translation.translator import Translator
 log = logging.getLogger(__name__)
 JUDGED = 100  # pairs that are translated to compare weights
 SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
-LONG_ENOUGH = 0.95  # of the references' characters
-FLOORS = (0.7, 0.85, 1.0)  # of the references' tokens for each source token
+LONG_ENOUGH = 0.97  # of the references' characters
+FLOORS = (0.85, 1.0, 1.1)  # of the references' tokens for each source token
 FEWEST_FITTED, MOST_FITTED = 30, 200  # pairs
 
 

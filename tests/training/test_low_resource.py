@@ -136,16 +136,15 @@ def test_a_student_learns_from_sources_alone_and_no_sentence_is_asked_for_twice(
     assert not list((tmp_path / "student").glob(".teacher*"))
 
 
-@pytest.mark.parametrize("beam", [1, 4])
-def test_an_unsure_translation_does_not_end_early_unless_the_user_sees_to_the_length(beam):
+def test_a_least_length_lengthens_only_what_has_more_to_say():
     network = tiny_network("transformer", tied=False)
     with torch.no_grad():
-        network.output.weight[0] *= 8  # the end token
+        network.output.weight[0] *= 3  # the end token
     engine = tiny_engine(network)
 
     def lengths(shortest, **settings):
         jobs = [Job(source, 20, shortest=shortest) for source in sentences(30)]
-        return [len(best.tokens) for best, *_ in engine.search(jobs, SearchSettings(beam=beam, **settings))]
+        return [len(best.tokens) for best, *_ in engine.search(jobs, SearchSettings(**settings))]
 
-    assert min(lengths(0)) < 8 <= min(lengths(8))
-    assert lengths(8, alpha=1) == lengths(0)
+    assert sum(lengths(8)) > sum(lengths(0))
+    assert lengths(8, alpha=1) == lengths(0) and lengths(8, beam=1) == lengths(0, beam=1)

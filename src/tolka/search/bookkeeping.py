@@ -65,6 +65,22 @@ def _looping_token(job: Ledger, row: int, length: int) -> int:
     return -1
 
 
+@inlined
+def _hold_back(job: Ledger, first: int, last: int, length: int) -> None:
+    """Keep a sentence's unsure hypotheses from ending early, if any has more to say.
+
+    One whose likeliest token is the end is given up, since all that it could add is nonsense.
+    """
+    heads, barred, has_more = job.work[0], job.work[1], False
+    for row in range(first, last):
+        has_more |= job.offered_tokens[row, 0] != job.end
+    for row in range(first, last):
+        if has_more and barred[row] < 0 and job.total[length & 1, row] < job.unsure * length:
+            barred[row] = job.end
+            if job.offered_tokens[row, 0] == job.end:
+                heads[row] = job.offered_tokens.shape[1]
+
+
 @kernel
 def merge(job: Ledger) -> None:
     """Choose each sentence's best offers. Its next best is always at the head of one of its rows."""
@@ -79,9 +95,9 @@ def merge(job: Ledger) -> None:
             barred[last] = (
                 -1 if job.may_loop[sentence[last]] else _looping_token(job, (length & 1) * rows + last, length)
             )
-            if barred[last] < 0 and length + 1 < job.shortest[sentence[last]] and total[last] < job.unsure * length:
-                barred[last] = job.end
             last += 1
+        if length + 1 < job.shortest[sentence[first]]:
+            _hold_back(job, first, last, length)
         for _ in range(job.places[sentence[first]]):
             best, winner = floor, -1
             for row in range(first, last):

@@ -80,10 +80,8 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
     mixture = Mixture(stores, back_translation.tokens())
 
     def begin() -> Checkpoint:
-        position, corpus = (
-            Position(),
-            recipe.Extent(mixture.tokens, len(vocabulary.target.pieces), text.medium, safeguards),
-        )
+        pieces, is_distilled, position = len(vocabulary.target.pieces), request.teacher is not None, Position()
+        corpus = recipe.Extent(mixture.tokens, pieces, text.medium, safeguards, is_distilled)
         if start and text.medium == "text":
             translator = translator_on(settings, start)
             position.chrf_before = quick_chrf(translator, stores.offered)

@@ -34,6 +34,7 @@ LADDER = [
         (512, 2048, 8, 6, 6, "pre"),
     ]
 ]
+STUDENT_DECODER = 2  # layers
 TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
 CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
@@ -57,6 +58,7 @@ class Extent(NamedTuple):
     pieces: int  # in the target's vocabulary
     medium: Medium = "text"
     translates: bool = False
+    is_distilled: bool = False
     novelty: float = 0.0  # how far a model that is fine-tuned has to move, from 0 to 1
 
 
@@ -206,6 +208,9 @@ def make_plan(
         and not given.keys() & {"width", "heads"}
     ):
         chosen |= [LADDER[0], *itertools.takewhile(affordable, LADDER[1:])][-1]
+        if extent.is_distilled:  # a teacher's output is regular enough for a shallow decoder, which is the slow half
+            depth = chosen["encoder_layers"] + chosen["decoder_layers"]
+            chosen |= {"encoder_layers": min(depth - STUDENT_DECODER, 6), "decoder_layers": STUDENT_DECODER}
     # A model of ours that has a new language to learn is trained as a new one is.
     is_tuned = start is not None and bool(rank or extent.novelty < FAR or start.description.origin)
     if not (is_tuned or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:

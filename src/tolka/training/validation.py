@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 JUDGED = 100  # pairs that are translated to compare weights
 SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
 LONG_ENOUGH = 0.97  # of the references' characters
-FLOORS = (0.85, 1.0, 1.1)  # of the references' tokens for each source token
+FLOORS = (0.85, 1.0, 1.2)  # of the references' tokens for each source token
 FEWEST_FITTED, MOST_FITTED = 30, 200  # pairs
 
 

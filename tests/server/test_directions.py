@@ -83,6 +83,11 @@ def test_a_language_that_the_identifier_lacks_is_not_refused(detector):
     assert (found.language, found.confidence) == ("sma", 0)
 
 
+def test_a_language_that_the_identifier_lacks_is_not_taken_for_a_served_one(detector):
+    texts = "Jichhürux wali suma urüwa.", "Hoy es un día muy bonito para todos."
+    assert [detector.detect_source(text, ["es", "aym"], "quy").language for text in texts] == ["aym", "es"]
+
+
 def test_two_models_for_one_pair_are_refused():
     with pytest.raises(TolkaError, match="b is the second model from en to de"):
         Directions({"a": Stub("en", "de"), "b": Stub("en", "deu")})

@@ -157,8 +157,15 @@ def _joined(texts: Iterable[str]) -> str:
 
 
 def _reads_only_target(translator: "Translator", languages: Languages) -> bool:
+    """Or, of a model of many directions, whether it was taught only the opposite one."""
     source, target = languages
-    return bool(source and target and not translator.model.reads(source) and translator.model.reads(target))
+    if not (source and target):
+        return False
+    if taught := translator.description.trained:
+        pairs = {(language_code(read), language_code(written)) for read, written in taught}
+        asked = language_code(source), language_code(target)
+        return asked not in pairs and asked[::-1] in pairs
+    return not translator.model.reads(source) and translator.model.reads(target)
 
 
 def _translations(

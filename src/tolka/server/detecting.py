@@ -11,6 +11,7 @@ from tolka.text.languages import closest, language_name
 
 SAMPLE = 2000  # characters from which a language is told
 SURE = 0.9  # the probability at which a text is taken to be in a language that no model reads
+CONVINCED = 0.2  # the least for a language that is not the likeliest, where the text may be in one that it lacks
 FALLBACK = "en"
 FALLBACK_ODDS = 3  # a word or two fits many languages about as well, and is then most often English
 
@@ -34,10 +35,12 @@ class Detector:
         shares = self._shares(text)
         likeliest, share = next(iter(shares.items()))
         is_other = share >= SURE and not any(self._label(code) == likeliest for code in sources)
-        if not is_other and (best := self._likeliest(shares, sources)):
+        # The identifier takes a language that it has never seen for one that it has, though seldom with conviction.
+        unknown = [code for code in sources if not self._label(code)]
+        best = None if is_other else self._likeliest(shares, sources)
+        if best and (not unknown or best.confidence >= 100 * min(CONVINCED, share) - 0.1):
             return best
-        # The identifier takes a language that it has never seen for one that it has.
-        if unknown := [code for code in sources if not self._label(code)]:
+        if unknown:
             return Detection(language=unknown[0], confidence=0)
         raise TolkaError(
             f"The text seems to be in {language_name(likeliest)}, which no model here translates into "

@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import tolka
-from tolka.cli.options import FLATTENED, given
+from tolka.cli.options import FLATTENED, OUTPUT, Switch, given
 from tolka.cli.reading import Encoding
 from tolka.corpus.writing import PAIR_SUFFIXES, format_for, tmx_languages, write_pairs
 from tolka.errors import TolkaError
@@ -24,8 +24,8 @@ def align(
     target: Path,
     /,
     *,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
-    lines: Annotated[bool, Parameter(negative=())] = False,
+    output: Annotated[Path | None, OUTPUT] = None,
+    lines: Switch = False,
     model: str | None = None,
     source_language: Annotated[str | None, Parameter(name="--from")] = None,
     target_language: Annotated[str | None, Parameter(name="--to")] = None,

@@ -5,13 +5,12 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter
-
 import tolka
+from tolka.cli.options import OUTPUT
 from tolka.corpus.phrasebook import phrasebook
 
 
-def demo(*, output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None) -> None:
+def demo(*, output: Annotated[Path | None, OUTPUT] = None) -> None:
     """Train on a generated Basque-English phrasebook for about a minute, then translate sentences that it left out.
 
     Parameters

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from tolka.cli.options import Switch
 from tolka.cli.reading import Encoding
 from tolka.evaluation.metrics import METRICS
 from tolka.evaluation.scoring import score_files
@@ -18,7 +19,7 @@ def evaluate(
     language: Annotated[str | None, Parameter(name="--to")] = None,
     source: Path | None = None,
     against: Path | None = None,
-    sentences: Annotated[bool, Parameter(negative=())] = False,
+    sentences: Switch = False,
     as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
     tokenised: bool | None = None,
     encoding: Encoding = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from tolka.cli.options import Model
+from tolka.cli.options import OUTPUT, Model, Switch
 from tolka.storage import exporters
 from tolka.storage.exporters.request import Precision
 
@@ -17,12 +17,12 @@ def export(
     model: Model,
     /,
     *,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    output: Annotated[Path, OUTPUT],
     format: exporters.Format,
     source: Annotated[str | None, Parameter(name="--from")] = None,
     to: str | None = None,
     precision: Precision | None = None,
-    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    overwrite: Switch = False,
 ) -> None:
     """Write a model for CTranslate2, for Argos Translate and LibreTranslate, or for transformers.
 

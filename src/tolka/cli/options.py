@@ -15,6 +15,8 @@ With = Annotated[
         name="--with", consume_multiple=False, show_default=False, help="Another model, for an ensemble; once for each."
     ),
 ]
+Switch = Annotated[bool, Parameter(negative=())]
+OUTPUT = Parameter(name=["--output", "-o"])
 FLATTENED = Parameter(name="*", show_default=False)  # each field of a settings class becomes an option
 
 

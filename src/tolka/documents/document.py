@@ -11,7 +11,7 @@ from pathlib import Path
 from tolka.documents.formats import HTML, SUFFIXES, check_output_name, format_of
 from tolka.documents.inline import TaggedText
 from tolka.documents.interface import Content, Format, Request, Unit
-from tolka.documents.passage import MAX_BYTES, OBJECT_CHARACTER, Passage, Refused
+from tolka.documents.passage import MAX_BYTES, OBJECT, Passage, Refused
 from tolka.documents.segmenting import tagged_texts, with_inner
 from tolka.errors import TolkaError, Unreadable, needing
 from tolka.files import replacing
@@ -52,15 +52,15 @@ class Segment:
     @property
     def plain(self) -> str:
         """The words alone, for a corpus."""
-        return " ".join(self.source.replace(OBJECT_CHARACTER, " ").split())
+        return " ".join(self.source.replace(OBJECT, " ").split())
 
     @property
     def is_translated(self) -> bool:
-        return bool(self.translation and self.translation.text.replace(OBJECT_CHARACTER, "").strip())
+        return bool(self.translation and self.translation.text.replace(OBJECT, "").strip())
 
     def accept(self, translation: Translation) -> None:
         """Take this translation. Its tokens, where it has any, show where the markup goes."""
-        kept = [token for token in translation.tokens if OBJECT_CHARACTER in translation.text[slice(*token.span)]]
+        kept = [token for token in translation.tokens if OBJECT in translation.text[slice(*token.span)]]
         self.translation = replace(translation, tokens=kept) if translation.tokens else translation
         self.replacement = self.tagged.restored(translation) if self.is_translated else None
 

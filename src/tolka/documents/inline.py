@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from tolka.documents.passage import LOWERED, OBJECT_CHARACTER, RAISED, Passage, Role, new_text, plain_text
+from tolka.documents.passage import LOWERED, OBJECT, RAISED, Passage, Role, new_text, plain_text
 from tolka.text.scripts import LETTER
 from tolka.translation.alignment import object_origins
 from tolka.translation.markup import Kind, Markup, place_markup
@@ -86,7 +86,7 @@ class TaggedText:
         if not left:
             return {}, []
         origins = object_origins(self.text, translation)
-        positions = [match.start() for match in re.finditer(OBJECT_CHARACTER, text)]
+        positions = [match.start() for match in re.finditer(OBJECT, text)]
         aligned = [left.pop(origins.get(position, -1), None) for position in positions]
         others = iter(left.values())
         found = {position: known or next(others, []) for position, known in zip(positions, aligned, strict=True)}
@@ -142,7 +142,7 @@ class _Reader:
 
     def _add_script(self, base: str, script: Passage) -> None:
         """An exponent or an index makes one object with the number, unit or formula that it stands on."""
-        if base != OBJECT_CHARACTER:
+        if base != OBJECT:
             if before := self.parts.pop().removesuffix(base):
                 self.parts.append(before)
             self.length -= len(base)
@@ -156,9 +156,9 @@ class _Reader:
             text = text[rest.end() :]
         if not self.keeps_layout and "\n" in text:
             text = _LAYOUT.sub(" ", text)
-        for index, part in enumerate(text.split(OBJECT_CHARACTER)):
+        for index, part in enumerate(text.split(OBJECT)):
             if index:
-                self._add_object([new_text(OBJECT_CHARACTER)])
+                self._add_object([new_text(OBJECT)])
             if not self.parts:
                 part = part.lstrip()
             elif self.parts[-1].endswith(" ") and not self.keeps_layout:
@@ -169,7 +169,7 @@ class _Reader:
 
     def _add_object(self, fragments: Passage) -> None:
         self.objects[self.length] = fragments
-        self.parts.append(OBJECT_CHARACTER)
+        self.parts.append(OBJECT)
         self.length += 1
 
 
@@ -179,7 +179,7 @@ def _tags_only(fragments: Passage) -> _Tags:
 
 def _words(text: str, start: int, end: int, objects: dict[int, Passage]) -> Passage:
     fragments = []
-    for part in text[start:end].split(OBJECT_CHARACTER):
+    for part in text[start:end].split(OBJECT):
         if part:
             fragments.append(new_text(part))
         start += len(part)

@@ -20,7 +20,7 @@ from tolka.documents.markdown_sites import INLINE_MATH, Mask, MaskedText
 from tolka.documents.passage import (
     LINK,
     MAX_DEPTH,
-    OBJECT_CHARACTER,
+    OBJECT,
     TOO_DEEP,
     Fragment,
     Passage,
@@ -182,13 +182,13 @@ class _Reader:
 
     def _read_text(self, event: _Event, passage: Passage) -> None:
         text, position = "", event.start
-        for index, part in enumerate(event.detail.split(OBJECT_CHARACTER)):
+        for index, part in enumerate(event.detail.split(OBJECT)):
             if index:
-                position += len(OBJECT_CHARACTER.encode())
+                position += len(OBJECT.encode())
                 if mask := self._masked.ending_at(position):
                     self._add_text(passage, self._take_to(mask.start), text)
                     self._add_mask(passage, mask)
-                text = "" if mask else text + OBJECT_CHARACTER
+                text = "" if mask else text + OBJECT
             text, position = text + part, position + len(part.encode())
         self._add_text(passage, self._take(event), text)
 

@@ -11,10 +11,10 @@ import regex
 
 from tolka.documents.html_elements import VERBATIM, tag_role
 from tolka.documents.html_tags import StartTag
-from tolka.documents.passage import OBJECT_CHARACTER, RAISED, Role
+from tolka.documents.passage import OBJECT, RAISED, Role
 from tolka.documents.templates import TEMPLATE_TAG, template_role
 
-_WORD, _LINE, _CONTAINER = OBJECT_CHARACTER, f"# {OBJECT_CHARACTER}", f"-   # {OBJECT_CHARACTER}"
+_WORD, _LINE, _CONTAINER = OBJECT, f"# {OBJECT}", f"-   # {OBJECT}"
 _CODE_COMPONENTS = {"Code", "CodeBlock", "Mermaid", "Math"}
 
 _BRACES = r"\{[^{}]*+\}"

@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from tolka.errors import TolkaError
-from tolka.translation.alignment import OBJECT_CHARACTER
+from tolka.translation.message import OBJECT
 
 Escape = Callable[[str], str]
 
@@ -43,7 +43,7 @@ class Fragment:
 
     def __post_init__(self) -> None:
         if self.role is Role.OBJECT:
-            self.text = OBJECT_CHARACTER
+            self.text = OBJECT
         elif self.role in (Role.WRAP, Role.BREAK):
             self.text = " "
 

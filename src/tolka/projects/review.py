@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from tolka.documents.passage import OBJECT_CHARACTER
+from tolka.documents.passage import OBJECT
 from tolka.errors import TolkaError
 from tolka.translation.alignment import object_origins
 from tolka.translation.result import Translation
@@ -32,10 +32,10 @@ class Row(NamedTuple):
 
 def rows_of(place: str, source: str, translation: Translation, is_whole: bool) -> Iterator[Row]:
     """One for each sentence, so that a correction outlasts a change to its neighbours; or one for the whole."""
-    names, moved = _object_names(source, translation) if OBJECT_CHARACTER in source else ({}, {})
+    names, moved = _object_names(source, translation) if OBJECT in source else ({}, {})
 
     def shown(text: str, span: tuple[int, int], marks: dict[int, str]) -> str:
-        return re.sub(OBJECT_CHARACTER, lambda found: marks.get(span[0] + found.start(), ""), text[slice(*span)])
+        return re.sub(OBJECT, lambda found: marks.get(span[0] + found.start(), ""), text[slice(*span)])
 
     if is_whole or not translation.sentences:
         parts = [((0, len(source)), (0, len(translation.text)), translation)]
@@ -49,7 +49,7 @@ def rows_of(place: str, source: str, translation: Translation, is_whole: bool) -
 def _object_names(source: str, translation: Translation) -> tuple[dict[int, str], dict[int, str]]:
     """An image or a piece of code is shown as {1}, {2} and so on. Gives the name at each position, on each side."""
     in_source, in_target = (
-        [found.start() for found in re.finditer(OBJECT_CHARACTER, text)] for text in (source, translation.text)
+        [found.start() for found in re.finditer(OBJECT, text)] for text in (source, translation.text)
     )
     names = dict(zip(in_source, (name for number in count(1) if (name := f"{{{number}}}") not in source), strict=False))
     origins = object_origins(source, translation)

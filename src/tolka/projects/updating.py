@@ -5,7 +5,7 @@ from collections import defaultdict
 from tolka.documents import Document, Segment
 from tolka.documents.interface import Content
 from tolka.documents.keyed.catalogue import Catalogue, Choice, Entry, Standing, Wording
-from tolka.documents.passage import OBJECT_CHARACTER
+from tolka.documents.passage import OBJECT
 from tolka.projects.outcome import Report
 from tolka.projects.record import MessageRecord
 from tolka.projects.review import REMOVED, SOURCE_CHANGED, Origin, Row
@@ -112,7 +112,7 @@ class Update:
         """A person's translation follows its source to another key, if no markup has to be placed in it."""
         for entry, segments in self._segments(document):
             moved = self._moved.get(entry.key)
-            if moved and len(entry.unit.passage) == len(segments) == 1 and OBJECT_CHARACTER not in moved.text:
+            if moved and len(entry.unit.passage) == len(segments) == 1 and OBJECT not in moved.text:
                 segments[0].accept(Translation(moved.text.strip()))
             else:
                 self._moved.pop(entry.key, None)

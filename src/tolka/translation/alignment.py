@@ -8,9 +8,9 @@ from typing import NamedTuple
 import regex
 
 from tolka.text.scripts import UNSPACED_LETTERS
+from tolka.translation.message import OBJECT
 from tolka.translation.result import Span, Token, Translation
 
-OBJECT_CHARACTER = "\ufffc"  # stands in a text for an image, a piece of code or a placeholder
 _EDGE = r"""\p{Terminal_Punctuation}\p{Quotation_Mark}()\[\]（）…—¿¡"""
 _CORE = rf"(?:\{{[^{{}}]{{0,80}}\}}|[^\s\ufffc{_EDGE}{UNSPACED_LETTERS}])++"
 # Punctuation inside a word belongs to it, so that no tag lands within a link, a number or a placeholder.
@@ -30,7 +30,7 @@ def word_spans(text: str) -> list[Span]:
 def object_origins(source: str, translation: Translation) -> dict[int, int]:
     """For an object's position in the translation, its position in the source, as far as the tokens tell."""
     origins = (
-        (translation.text.find(OBJECT_CHARACTER, *token.span), source.find(OBJECT_CHARACTER, *token.source))
+        (translation.text.find(OBJECT, *token.span), source.find(OBJECT, *token.source))
         for token in translation.tokens
         if token.source
     )

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 
-from tolka.translation.alignment import OBJECT_CHARACTER, word_spans
+from tolka.translation.alignment import word_spans
+from tolka.translation.message import OBJECT
 from tolka.translation.result import Token, Translation
 
 _MOST_COMPARED = 100  # removed words, among which each new one looks for another form of itself
@@ -69,18 +70,18 @@ def _counterparts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 def _with_lost_objects(corrected: Translation, machine: str) -> Translation:
     """Whoever types a sentence anew leaves out the sign of an image or of code. It goes back among the same words."""
     text = corrected.text
-    missing = machine.count(OBJECT_CHARACTER) - text.count(OBJECT_CHARACTER)
+    missing = machine.count(OBJECT) - text.count(OBJECT)
     if missing <= 0:
         return corrected
     old, spans, positions = _words(machine), word_spans(text), []
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, _words(text)).get_opcodes():
         for word in range(old_start, old_end):
-            if kind != "equal" and old[word] == OBJECT_CHARACTER:
+            if kind != "equal" and old[word] == OBJECT:
                 before = new_start + round((word - old_start) / (old_end - old_start) * (new_end - new_start))
                 positions.append(spans[before - 1][1] if before else 0)
     positions = positions[:missing]
     for position in reversed(positions):
-        text = text[:position] + (f" {OBJECT_CHARACTER}" if position else f"{OBJECT_CHARACTER} ") + text[position:]
+        text = text[:position] + (f" {OBJECT}" if position else f"{OBJECT} ") + text[position:]
     tokens = []
     for token in corrected.tokens:
         shift = 2 * bisect_right(positions, token.span[0])

@@ -7,7 +7,8 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tolka.translation.alignment import OBJECT_CHARACTER, word_spans
+from tolka.translation.alignment import word_spans
+from tolka.translation.message import OBJECT
 from tolka.translation.result import Span, Token, Translation
 
 _MOST_WORDS = 3  # in a phrase; around a longer one, a word more or less matters little
@@ -26,7 +27,7 @@ def doubtful_phrases(phrases: Iterable[Span], source: str, translation: Translat
     for phrase in phrases:
         count = len(_words(source[slice(*phrase)]))
         attending = [token.span for token in translation.tokens if _overlap(token.source, phrase)]
-        is_short = 0 < count <= _MOST_WORDS and OBJECT_CHARACTER not in source[slice(*phrase)]
+        is_short = 0 < count <= _MOST_WORDS and OBJECT not in source[slice(*phrase)]
         if is_short and count != sum(any(_overlap(span, word) for span in attending) for word in words):
             doubtful.append(phrase)
     return doubtful
@@ -44,7 +45,7 @@ def with_glosses(translation: Translation, glosses: Mapping[Span, str]) -> Trans
             if _is_same_phrase(wanted, spellings[first : first + len(wanted)])
         ]
         distance, place = min(((_distance(span, phrase, tokens), span) for span in found), default=(math.inf, (0, 0)))
-        if distance <= _REACH and OBJECT_CHARACTER not in translation.text[slice(*place)]:
+        if distance <= _REACH and OBJECT not in translation.text[slice(*place)]:
             tokens = _redirected(tokens, place, phrase)
     return replace(translation, tokens=tokens)
 

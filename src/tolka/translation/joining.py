@@ -10,10 +10,10 @@ import regex
 from tolka.text.scripts import UNSPACED
 from tolka.translation import flags
 from tolka.translation.edits import Edit, edited
-from tolka.translation.message import Message, Syntax
+from tolka.translation.message import OBJECT, Message, Syntax
 from tolka.translation.result import Span, Translation
 from tolka.translation.safeguards.layout import Segment
-from tolka.translation.safeguards.parts import OBJECT, Kind, Part
+from tolka.translation.safeguards.parts import Kind, Part
 from tolka.translation.safeguards.placing import with_tokens
 
 _UNSPACED = regex.compile(UNSPACED)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Flag, auto
 
+OBJECT = "\ufffc"  # stands in a text for an image, a piece of code or a placeholder
+
 
 class Syntax(Flag):
     """What a text may hold besides prose. Links, paths, identifiers, quantities and tabs are always recognised."""

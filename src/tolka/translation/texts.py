@@ -9,14 +9,14 @@ from tolka.translation.context import Context
 from tolka.translation.flags import UNTRANSLATED
 from tolka.translation.joining import joined
 from tolka.translation.memory import Match
-from tolka.translation.message import Message, Syntax
+from tolka.translation.message import OBJECT, Message, Syntax
 from tolka.translation.result import Origin, Token, TranslatedSentence, Translation
 from tolka.translation.safeguards import reflow
 from tolka.translation.safeguards.draft import Draft
 from tolka.translation.safeguards.layout import Segment, plain_sentences, sentences
 from tolka.translation.safeguards.masking import Sentence
 from tolka.translation.safeguards.numbering import in_numbered_order
-from tolka.translation.safeguards.parts import OBJECT, Part
+from tolka.translation.safeguards.parts import Part
 from tolka.translation.safeguards.reading import all_parts, marked_parts, term_parts
 from tolka.translation.safeguards.syntax import PRINTF
 from tolka.translation.scheduling import Work, together

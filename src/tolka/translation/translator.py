@@ -83,9 +83,11 @@ class Translator:
                 "An ensemble's models must share a vocabulary. "
                 "Train them on the same pairs with the same --tokens and --vocabulary."
             )
-        stated = [each.description.targets for each in models if each.description.targets]
-        if any(targets != stated[0] for targets in stated):
+        stated = [each.description for each in models if each.description.targets]
+        if any(each.targets != stated[0].targets for each in stated):
             raise TolkaError("An ensemble's models must translate into the same language.")
+        if len({frozenset(each.trained) for each in stated if each.trained}) > 1:
+            raise TolkaError("An ensemble's models must have been taught the same directions.")
         self._engine: Engine | None = Engine(models, loading)
         self._repertoire = Repertoire(self.vocabulary)
         self._direction = functools.lru_cache(256)(self.model.direction)

@@ -5,7 +5,8 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
-OBJECT = "\ufffc"
+from tolka.translation.message import OBJECT
+
 _NUMBER = r"(?<!\w)\d+(?:[.,]\d+|[\xa0\u202f]\d{3}(?!\d))*"
 _PRINTF = r"%(?:(?P<argument>[1-9]\d?)\$)?[-+#0']?[\d*]{0,4}(?:\.[\d*]{1,4})?(?:<PRI\w+>|[hlLqjzt]{0,2}[a-zA-Z@])"
 _NAMED = r"%\(\w+\)[-+#0\d.]{0,6}[a-zA-Z]|%L?\d{1,2}|\{\{ ?[\w.]+ ?\}\}|[$%]?\{[\w.]*(?:[:!][^{}\s]{1,12})?\}"

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import regex
 
 from tolka.text.scripts import LETTER, UNSPACED
-from tolka.translation.message import Message, Syntax
+from tolka.translation.message import OBJECT, Message, Syntax
 from tolka.translation.result import Span
-from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Nested, Part, copy_of
+from tolka.translation.safeguards.parts import UNSEEN, Nested, Part, copy_of
 
 if TYPE_CHECKING:
     from linkify_it import LinkifyIt

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import regex
 
 from tolka.text.sentences import sentence_starts
+from tolka.translation.message import OBJECT
 from tolka.translation.result import Span
-from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part, shadow
+from tolka.translation.safeguards.parts import UNSEEN, Kind, Part, shadow
 
 _MAY_BE_SEVERAL = re.compile(r"[.!?;].|^\W|^\w\)")  # for text in ASCII
 _WORD = regex.compile(r"\p{L}\P{L}*+\p{L}|\p{Lo}")  # a lone letter is a label

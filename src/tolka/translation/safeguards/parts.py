@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tolka.translation.message import Message
+from tolka.translation.message import OBJECT, Message
 from tolka.translation.result import Span, Translation
 
-OBJECT = "\ufffc"  # a document's own placeholder, for an image or a piece of code
 UNSEEN = "\u00ad"
 
 

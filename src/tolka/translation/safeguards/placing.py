@@ -7,9 +7,9 @@ import regex
 
 from tolka.text.scripts import UNSPACED
 from tolka.translation.edits import Edit
+from tolka.translation.message import OBJECT
 from tolka.translation.result import Span, Token
 from tolka.translation.safeguards.draft import Draft
-from tolka.translation.safeguards.parts import OBJECT
 
 _BETWEEN_WORDS = regex.compile(rf"\s|(?!\p{{M}}){UNSPACED}|\p{{P}}+\s*$")
 _LAST_PUNCTUATION = regex.compile(r"(?r)[\s\p{P}]*\Z")

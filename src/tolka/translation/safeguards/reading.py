@@ -6,11 +6,11 @@ from bisect import bisect_left
 import regex
 
 from tolka.translation.context import Context
-from tolka.translation.message import Message, Syntax
+from tolka.translation.message import OBJECT, Message, Syntax
 from tolka.translation.safeguards.accelerators import accelerator_in
 from tolka.translation.safeguards.branches import hoisted
 from tolka.translation.safeguards.code import code_parts, command_parts, quoted_parts
-from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part, copy_of, overlaid, shadow
+from tolka.translation.safeguards.parts import UNSEEN, Kind, Part, copy_of, overlaid, shadow
 from tolka.translation.safeguards.syntax import marked_up_parts
 
 # Most sentences have none of these, and so no parts. The standard library's engine is the quicker at saying so.

@@ -8,7 +8,8 @@ import regex
 from tolka.text.cutters import WORD
 from tolka.text.scripts import UNSPACED
 from tolka.text.vocabulary import Lexicon, Vocabulary
-from tolka.translation.safeguards.parts import OBJECT, UNSEEN, Kind, Part
+from tolka.translation.message import OBJECT
+from tolka.translation.safeguards.parts import UNSEEN, Kind, Part
 
 # Typography that says the same as a plain character, and is swapped for it where the model lacks it.
 PLAIN = str.maketrans("’‘‚ʼ“”„«»–—−\u2011\xa0\u2007\u2009\u202f", '\'\'\'\'"""""----    ')

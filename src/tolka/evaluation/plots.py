@@ -1,6 +1,7 @@
 """Figures for a notebook, a file or the report. None goes through pyplot, so none is kept or opens a window."""
 
 import io
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -173,7 +174,9 @@ def plot_bleu_by_length(trials: Sequence[Trial]) -> Plot:
     sources = [pair.source for pair in trials[0].pairs]
     each = [scores_by_length(trial.measured, sources) for trial in trials]
     figure, axes = _chart(f"Source {each[0][0].unit} (number of sentences)", "BLEU")
-    lines = [axes.plot([group.scores["bleu"] for group in groups], "o-", clip_on=False)[0] for groups in each]
+    lines = []
+    for groups, marker in zip(each, itertools.cycle("osD^v")):  # hollow, so that equal scores do not hide each other
+        lines += axes.plot([group.scores["bleu"] for group in groups], marker=marker, fillstyle="none", clip_on=False)
     axes.set_xticks(range(len(each[0])), [f"{g.shortest}–{g.longest}\n({g.sentences:,})" for g in each[0]])
     axes.set_ylim(bottom=0)
     _legend(figure, lines, *_names([trial.name for trial in trials]))

@@ -120,3 +120,9 @@ def test_mistakes(cli, demo_model, arguments, message):
 def test_the_commands_import_nothing_heavy():
     code = "import sys, tolka.cli.explain, tolka.cli.report; print({'torch', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_memory_is_read_in_the_given_encoding(cli, demo_model, tmp_path):
+    (memory := tmp_path / "memory.tsv").write_bytes(f"eu\ten\n{SENTENCE}\tI love µ\n".encode("cp437"))
+    status, out, _ = cli("explain", demo_model, SENTENCE, "--memory", memory, "--encoding", "cp437", "--threads", 1)
+    assert status == 0 and out.endswith("I love µ\n")

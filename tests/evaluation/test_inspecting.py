@@ -70,11 +70,13 @@ def test_the_command_draws_a_head(cli, demo_model, tmp_path):
     assert status == 2 and "Give -o" in err
 
 
-def test_a_pivot_is_looked_at_one_search_at_a_time():
+def test_a_pivot_is_named_or_refused():
     translator = translator_of(tiny_network("transformer", SIZES), **MANY)
-    for look in explain, attention_maps:
-        with pytest.raises(tolka.TolkaError, match="from en to de, then from de to fr"):
-            look(translator, SENTENCE, "fr", source="en")
-    assert explain(translator, SENTENCE, "fr", source="de").steps
+    with pytest.raises(tolka.TolkaError, match="from en to de, or from de to fr"):
+        attention_maps(translator, SENTENCE, "fr", source="en")
+    found = explain(translator, SENTENCE, "fr", source="en")
+    assert found.translation == translator.translate(SENTENCE, "fr", source="en")
+    assert found.halfway and f"through German: {found.halfway}" in str(found)
+    assert "through" not in str(explain(translator, SENTENCE, "fr", source="de"))
     through, first = (sentence_vectors(translator, [SENTENCE], to, source="en") for to in ("fr", "de"))
     np.testing.assert_array_equal(through, first)

@@ -93,3 +93,28 @@ def test_mistakes_leave_the_files_alone(cli, demo_model, random_model, test_file
         status, _, err = cli("report", demo_model, model, "--test", test_file, "-o", written, "--threads", 1)
         assert status == 2 and message in err and err.count("\n") == 1
     assert output.read_text() == "earlier" and not list(tmp_path.glob(".*.part"))
+
+
+def test_a_model_of_many_directions_is_tested_on_one(cli, random_model, tmp_path):
+    tokens, output = {"en": [3], "de": [4], "fr": [5]}, tmp_path / "r.html"
+    many = random_model("luong", PAIRS, sources=tokens, targets=tokens, trained=[("en", "de"), ("de", "fr")])
+    (test := tmp_path / "test.tsv").write_text("de\ten\tfr\nja\tyes\toui\n")
+    command = "report", many, "--test", test, "-o", output, "--threads", 1
+    status, _, err = cli(*command)
+    assert status == 2 and "Pick one with --from and --to" in err
+    assert cli(*command, "--from", "en", "--to", "French")[0] == 0
+    page = html.fromstring(output.read_bytes())
+    assert page.xpath("//dd[1]/text()") == ["yes"]
+    assert "From English to French. " in (text := " ".join(page.text_content().split())) and "through German" in text
+    [trial] = run_trials(tolka.load(many, threads=1), [{"de": "ja", "fr": "oui"}])
+    assert trial.direction.target == "fr" and not trial.direction.pivot
+
+
+def test_translators_are_named_and_need_a_test_set_for_scores(demo_model):
+    translator = tolka.load(demo_model, threads=1)
+    trials = run_trials({"Mine": translator, "Folder": demo_model}, PAIRS[:3])
+    assert [each.name for each in trials] == ["Mine", "Folder"] and trials[0].scores == trials[1].scores
+    with pytest.raises(tolka.TolkaError, match="run_trials"):
+        plot_bleu_by_length([translator])
+    with pytest.raises(tolka.TolkaError, match="loaded already"):
+        run_trials(translator, PAIRS, threads=1)

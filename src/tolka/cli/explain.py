@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import tolka
 from tolka.cli.options import FLATTENED, From, Model, To, With, given
+from tolka.cli.reading import Encoding
 from tolka.errors import TolkaError
 from tolka.files import refuse_overwriting, replacing
 from tolka.settings import Loading, SearchSettings
@@ -27,6 +28,7 @@ def explain(
     glossary: Path | None = None,
     memory: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
     prefix: str = "",
+    encoding: Encoding = None,
     others: With = (),
     search: Annotated[SearchSettings | None, FLATTENED] = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
@@ -57,14 +59,19 @@ def explain(
     by_head = any(each is not None for each in (attention, layer, head))
     if by_head and not output:
         raise TolkaError("--attention, --layer and --head choose what is drawn. Give -o a .png or .svg file.")
+    if encoding and not (glossary or memory):
+        raise TolkaError("--encoding is that of the --glossary and --memory files, and none was given. Leave it out.")
     from tolka.evaluation import explaining
 
     translator = tolka.load(model, *others, **given(loading))
     picture = sentence if translator.vocabulary.vectors else None
     folders = [file.parent for each in translator.models for file in each.files]
     refuse_overwriting([output], [picture, glossary, *memory, *folders])
-    aids = {name: value for name, value in [("glossary", glossary), ("memory", memory), ("prefix", prefix)] if value}
-    options = {"source": source_language, **aids, **given(search)}
+    options = {"source": source_language, "prefix": prefix, **given(search)}
+    if glossary:
+        options["glossary"] = translator.glossary(glossary, to, source_language, encoding)
+    if memory:
+        options["memory"] = translator.memory(memory, to, source_language, encoding)
     explanation = explaining.explain(translator, sentence, to, **options)
     if output and explanation.alignment:  # first, since a pager or `head` may leave before the last line
         from tolka.evaluation import inspecting, plots

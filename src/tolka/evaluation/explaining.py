@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import regex
@@ -13,12 +13,14 @@ from tolka.corpus.reading import normalise_space
 from tolka.errors import TolkaError
 from tolka.evaluation.labelling import Label, labels
 from tolka.search.beam import Candidate
-from tolka.storage.description import Direction
+from tolka.settings import SearchOptions
 from tolka.text.cutters import SPACE
 from tolka.text.languages import language_name
 from tolka.text.vocabulary import END, Lexicon, Vocabulary
 from tolka.translation.flags import MEANINGS
-from tolka.translation.translator import Inspection, Translator
+from tolka.translation.memory import Entries, Memory
+from tolka.translation.safeguards.doubts import Relayed
+from tolka.translation.translator import Inspection, Terms, Translator
 
 NO_ALIGNMENT = "This model has no attention, so it has no alignment."
 SHOWN_TOKENS = 16  # of the hypothesis that a candidate continues
@@ -49,6 +51,8 @@ class Explanation:
     alignment: Alignment | None  # None for a model without attention, or a translation that it did not write
     read: str  # what the model read, with stand-ins for what was carried round it
     flags: list[str]
+    pivot: str | None = None  # the language that the model went through; the steps are then the second search's
+    halfway: str = ""  # the text in that language
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
@@ -57,6 +61,9 @@ class Explanation:
         """The beam as text. Words come last on each line, so that no script upsets the columns."""
         if self.read:
             yield f"The model read: {self.read}\n"
+        if self.pivot:
+            yield f"It was never taught this direction, so it went through {language_name(self.pivot)}: {self.halfway}"
+            yield "The steps translate that.\n"
         number = 0
         for options in self.steps:
             number = number + 1 if any(option.after for option in options) else 1  # each sentence counts from 1
@@ -70,7 +77,15 @@ class Explanation:
 
 
 def explain(
-    translator: Translator, sentence: Any, to: str | None = None, *, source: str | None = None, **options: Any
+    translator: Translator,
+    sentence: Any,
+    to: str | None = None,
+    *,
+    source: str | None = None,
+    glossary: Terms = None,
+    memory: Memory | Entries | None = None,
+    prefix: str = "",
+    **search: Unpack[SearchOptions],
 ) -> Explanation:
     """`sentence` is any one source that the translator reads, and the options are those of `translations`.
 
@@ -78,7 +93,7 @@ def explain(
     """
     if not translator.vocabulary.vectors:
         _check(sentence)
-    skipped = len(require_direct(translator, to, source).source_prefix)
+    options: dict[str, Any] = {"glossary": glossary, "memory": memory, "prefix": prefix, **search}
     inspections = translator.inspect(sentence, to, source=source, **options)
     if not inspections:  # it has no words, or the memory has all of it
         (whole,) = translator.translations([sentence], to, source=source, **options)
@@ -89,19 +104,11 @@ def explain(
         for step, following in pairwise([*each.steps, []])
     ]
     whole, read = inspections[0].translation, " ".join(each.read for each in inspections)
-    alignment = _alignment(translator.vocabulary, sentence, inspections, skipped) if translator.engine.aligns else None
-    return Explanation(whole.text, whole.score, steps, alignment, read, whole.flags)
-
-
-def require_direct(translator: Translator, to: str | None, source: str | None) -> Direction:
     direction = translator.model.direction(to, source)
-    if direction.pivot:
-        read, written, pivot = (language_name(each or "") for each in (*direction[:2], direction.pivot))
-        raise TolkaError(
-            f"This model goes from {read} to {written} through {pivot}, in two searches. Look at one at a time: "
-            f"from {direction.source} to {direction.pivot}, then from {direction.pivot} to {direction.target}."
-        )
-    return direction
+    skipped = len(direction.source_prefix)
+    alignment = _alignment(translator.vocabulary, sentence, inspections, skipped) if translator.engine.aligns else None
+    halfway = " ".join(each.hypothesis.halfway for each in inspections if isinstance(each.hypothesis, Relayed))
+    return Explanation(whole.text, whole.score, steps, alignment, read, whole.flags, direction.pivot, halfway)
 
 
 def _check(sentence: str) -> None:

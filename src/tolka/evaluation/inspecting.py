@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from tolka.errors import TolkaError
-from tolka.evaluation.explaining import NO_ALIGNMENT, require_direct
+from tolka.evaluation.explaining import NO_ALIGNMENT
+from tolka.settings import SearchOptions
 from tolka.text.cutters import SPACE
 from tolka.text.vocabulary import Lexicon
-from tolka.translation.translator import Translator
+from tolka.translation.memory import Entries, Memory
+from tolka.translation.translator import Terms, Translator
 
 
 @dataclass
@@ -26,7 +28,15 @@ class AttentionMaps:
 
 
 def attention_maps(
-    translator: Translator, sentence: str, to: str | None = None, *, source: str | None = None, **options: Any
+    translator: Translator,
+    sentence: str,
+    to: str | None = None,
+    *,
+    source: str | None = None,
+    glossary: Terms = None,
+    memory: Memory | Entries | None = None,
+    prefix: str = "",
+    **search: Unpack[SearchOptions],
 ) -> AttentionMaps:
     """The options are those of `explain`."""
     translator.require_text("this model", "Attention by head", "Draw its alignment")
@@ -34,11 +44,19 @@ def attention_maps(
         raise TolkaError("An ensemble has no layers or heads of its own. Give one of its models.")
     if not translator.engine.aligns:
         raise TolkaError(NO_ALIGNMENT)
-    opening, vocabulary = require_direct(translator, to, source).opening, translator.vocabulary
-    inspections = translator.inspect(sentence, to, source=source, **options)
+    direction, vocabulary = translator.model.direction(to, source), translator.vocabulary
+    if pivot := direction.pivot:
+        raise TolkaError(
+            f"This direction goes through a pivot, and attention by head is of one search. Ask for one of the two: "
+            f"from {direction.source} to {pivot}, or from {pivot} to {direction.target}."
+        )
+    inspections = translator.inspect(
+        sentence, to, source=source, glossary=glossary, memory=memory, prefix=prefix, **search
+    )
     if len(inspections) != 1:
         raise TolkaError(f"Attention by head is for one sentence, and the model got {len(inspections)}. Give one.")
-    (read,), written = translator.read([inspections[0].read], to, source), [*opening, *inspections[0].hypothesis.tokens]
+    (read,) = translator.read([inspections[0].read], to, source)
+    written = [*direction.opening, *inspections[0].hypothesis.tokens]
     target = _names(vocabulary.target, written)
     fed = [vocabulary.target.pieces[vocabulary.start], *target[:-1]]
     return AttentionMaps(

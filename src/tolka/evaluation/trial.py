@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from tolka.evaluation.explaining import Alignment, explain
 from tolka.evaluation.inspecting import sentence_vectors
 from tolka.evaluation.metrics import METRICS, Measurement, measure
 from tolka.progress import counting
-from tolka.settings import Loading, SearchSettings
+from tolka.settings import Device, Precision, SearchOptions, SearchSettings
 from tolka.storage import folder
 from tolka.storage.description import Direction
 from tolka.text.languages import language_name
@@ -47,7 +47,7 @@ class Trial:
     history: list[Validation]  # empty for a model that was trained elsewhere
     sampled: list[str]  # source sentences from all over the test set
     vectors: np.ndarray  # [sampled, width]
-    alignments: list[Alignment] | None  # None for a model without attention, or through a pivot
+    alignments: list[Alignment] | None  # None for a model without attention
 
     @property
     def scores(self) -> dict[str, float]:
@@ -102,11 +102,15 @@ def run_trials(
     to: str | None = None,
     *,
     layout: Layout | None = None,
-    **settings: Any,
+    precision: Precision | None = None,
+    threads: int | None = None,
+    device: Device | None = None,
+    **search: Unpack[SearchOptions],
 ) -> list[Trial]:
-    """`test` is data as `tolka.train` takes it. The settings are those of the search, and of `tolka.load` for paths."""
-    loading = {name: settings.pop(name) for name in Loading.model_fields if name in settings}
-    search = SearchSettings.checked(settings).given()
+    """`test` is data as `tolka.train` takes it. `precision`, `threads` and `device` are for models given by path."""
+    stated = {"precision": precision, "threads": threads, "device": device}
+    loading = {name: value for name, value in stated.items() if value is not None}
+    SearchSettings.checked({name: value for name, value in search.items() if value is not None})
     # Every model is opened and checked first, so that a slip in the last is not found after minutes of translating.
     translators = [(name, _opened(name, model, loading)) for name, model in named(models)]
     asked = source_language or next(filter(None, (each.source_language for _, each in translators)), None)
@@ -151,7 +155,7 @@ def _entry(name: str, translator: Translator, source: str | None, to: str | None
     return _Entry(name, translator, source, to, history_of(translator))
 
 
-def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: dict[str, Any]) -> Trial:
+def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: SearchOptions) -> Trial:
     name, translator, source, to, history = entry
     sources, direction = [pair.source for pair in pairs], translator.model.direction(to, source)
     with counting("Translating") as progress:
@@ -163,7 +167,7 @@ def _trial(entry: _Entry, pairs: list[Pair], left_out: list[Pair], search: dict[
     vectors = sentence_vectors(translator, sampled, to, source=source)
 
     alignments = None
-    if translator.engine.aligns and not direction.pivot:
+    if translator.engine.aligns:
         explanations = (explain(translator, text, to, source=source, **search) for text in _examples(sources))
         alignments = [each.alignment for each in explanations if each.alignment]
     places = [file.parent for file in translator.model.files]

@@ -75,8 +75,9 @@ class Plan(Cutting):
     def describe(self) -> str:
         design, learning = self.design, self.optimisation
         limits = [f"{value:,g} {unit}" for unit in ("minutes", "epochs", "steps") if (value := getattr(self, unit))]
+        layers = f"{design.encoder_layers}+{design.decoder_layers} layers"
         parts = [
-            f"{design.encoder_layers}+{design.decoder_layers} layers of width {design.width}",
+            f"{design.network if design.family == 'custom' else layers} of width {design.width}",
             f"dropout {design.dropout:g}{' with a consistency loss' if learning.consistency else ''}",
             f"batches of {learning.batch_tokens:,} tokens",
             f"rate {learning.learning_rate:.2g}",

@@ -1,9 +1,10 @@
 """Writing files safely: never over an input, and so that a crash leaves the old content or the new, never a part."""
 
 import errno
+import functools
 import gzip
-import io
 import os
+import platform
 import re
 import shutil
 import stat
@@ -11,16 +12,18 @@ import sys
 import tempfile
 import time
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO, cast
 
 from tolka.errors import TolkaError
 
 STANDARD_INPUT = Path("-")
 WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)  # seconds; on Windows a virus scanner or an indexer holds each new file briefly
+GZIP_LEVEL = 6  # as the gzip command has it
 _STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 _MODEL_FILE = re.compile(r"\.(json|safetensors|bin|spm|model)$|^(merges|vocab)\.txt$")
 _Path = str | PathLike[str]
@@ -70,13 +73,18 @@ def _descriptor(path: Path) -> int | None:
     return None
 
 
+def suffix_of(path: Path) -> str:
+    """In lower case, and without any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def is_stream(path: Path) -> bool:
     """Whether this is a device, a pipe or a file that the shell has opened: written to, and never replaced."""
     return _descriptor(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, temporary: Path | None = None) -> Iterator[Path]:
     """Yield a temporary name beside `path`, which takes its place if the block ends well.
 
     Windows cannot replace a file that is open or mapped, so let go of both files before the block ends.
@@ -90,7 +98,7 @@ def replacing(path: Path) -> Iterator[Path]:
                 shutil.copyfileobj(content, stream)
         return
     path = path.resolve()
-    temporary = path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex[:8]}.part")  # a name has at most 255 bytes
+    temporary = temporary or _temporary_beside(path)
     try:
         yield temporary
         with temporary.open("rb+") as written:
@@ -105,6 +113,25 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):  # must not hide the error that brought us here
             temporary.unlink()
+
+
+def _temporary_beside(path: Path) -> Path:
+    """Its name says which process owns it, and has at most 255 bytes."""
+    host = f"{zlib.crc32(platform.node().encode()):08x}"
+    _remove_abandoned(path.parent, host)
+    return path.with_name(f".{path.name[:50]}.{host}-{os.getpid()}.{uuid.uuid4().hex[:8]}.part")
+
+
+@functools.cache
+def _remove_abandoned(folder: Path, host: str) -> None:
+    """Delete the temporary files of this machine's processes that were killed."""
+    with suppress(OSError):
+        for path in folder.glob(f".*.{host}-*.????????.part"):
+            import psutil
+
+            owner = path.name.split(".")[-3].partition("-")[2]
+            if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+                path.unlink(missing_ok=True)
 
 
 def rename(temporary: Path, path: Path) -> None:
@@ -124,21 +151,23 @@ def _opened(stream: Path) -> IO[bytes]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
+def writing(path: Path, temporary: Path | None = None) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. A stream gets each part as it is flushed."""
     if is_stream(path):
         with _opened(path) as stream:
             yield stream
     else:
-        with replacing(path) as temporary, temporary.open("wb") as stream:
+        with replacing(path, temporary) as temporary, temporary.open("wb") as stream:
             yield stream
 
 
 @contextmanager
-def writing_text(path: Path) -> Iterator[TextIO]:
-    """As `writing`, for UTF-8 text, which is compressed if the name ends in .gz."""
-    with writing(path) as stream:
+def writing_packed(path: Path, temporary: Path | None = None) -> Iterator[IO[bytes]]:
+    """As `writing`, but compressed if the name ends in .gz."""
+    with writing(path, temporary) as stream:
+        if path.suffix.lower() != ".gz":
+            yield stream
+            return
         # With no name or time in the header, the same text gives the same bytes.
-        packed = gzip.GzipFile("", "wb", fileobj=stream, mtime=0) if path.suffix.lower() == ".gz" else stream
-        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as text:
-            yield text
+        with gzip.GzipFile("", "wb", GZIP_LEVEL, stream, mtime=0) as packed:
+            yield cast(IO[bytes], packed)

@@ -1,12 +1,18 @@
-"""Progress bars, drawn on stderr where that is a terminal and the log is on."""
+"""Progress: a bar where stderr is a terminal or a notebook, and elsewhere a line in the log now and then."""
 
 import logging
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress, ProgressColumn
+
+log = logging.getLogger(__name__)
+FIRST_LINE_SECONDS, LINE_SECONDS = 10.0, 30.0
 
 
 def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
@@ -22,6 +28,9 @@ def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
 @contextmanager
 def counting(label: str) -> Iterator[Callable[[int, int], None]]:
     """A bar for work that is found as it goes. Call it with the counts just finished and newly found."""
+    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+        yield _LoggedProgress(label)
+        return
     from rich.progress import MofNCompleteColumn
 
     with progress_bar(label, MofNCompleteColumn()) as bar:
@@ -31,3 +40,17 @@ def counting(label: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(task, advance=finished, total=(bar.tasks[0].total or 0) + found)
 
         yield report
+
+
+class _LoggedProgress:
+    def __init__(self, label: str) -> None:
+        self._label, self._finished, self._found = label, 0, 0
+        self._started = time.monotonic()
+        self._due = self._started + FIRST_LINE_SECONDS
+
+    def __call__(self, finished: int, found: int) -> None:
+        self._finished, self._found, now = self._finished + finished, self._found + found, time.monotonic()
+        if finished and now >= self._due:
+            self._due, rate = now + LINE_SECONDS, self._finished / max(now - self._started, 1e-3)
+            left = timedelta(seconds=round((self._found - self._finished) / rate))
+            log.info(f"{self._label}: {self._finished:,} of {self._found:,}, {rate:,.1f} a second, {left} left")

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import tolka
 from tolka.cli.options import FLATTENED, Model, With, given
 from tolka.cli.reading import Encoding
+from tolka.interrupts import stopping_promptly
 from tolka.progress import counting
 from tolka.projects.options import Options
 from tolka.projects.running import carry_out
@@ -25,6 +26,8 @@ def translate(
     output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
     source: Annotated[str | None, Parameter(name="--from")] = None,
     to: str | None = None,
+    column: str | None = None,
+    new_column: str | None = None,
     others: With = (),
     memory: Annotated[tuple[Path, ...], Parameter(consume_multiple=False, show_default=False)] = (),
     glossary: Path | None = None,
@@ -37,20 +40,25 @@ def translate(
     search: Annotated[SearchSettings | None, FLATTENED] = None,
     loading: Annotated[Loading | None, FLATTENED] = None,
 ) -> None:
-    """Translate text line by line, documents, a program's messages, or whole folders.
+    """Translate text line by line, a table's column, documents, a program's messages, or whole folders.
 
     Parameters
     ----------
     files
-        Plain text, documents, files of messages, or folders of them. By default, standard input.
+        Plain text, tables, documents, files of messages, or folders of them. By default, standard input.
         For a model of pictures or vectors: any number of such files, or a text file of their paths.
     output
         The file or folder for the translation; {lang} in its name stands for the language. By default, standard
-        output. A file of messages that exists already is updated, and people's translations in it stay.
+        output. A file of messages that exists already is updated, and people's translations in it stay. Plain text
+        or a table that was stopped continues when the same command is run again.
     source
         The language to translate from.
     to
         The language to translate to, or several with commas between them.
+    column
+        The column to translate in CSV, TSV, JSON Lines or Parquet; its number if the file has no header.
+    new_column
+        The name of the last column, which holds the translation. By default text_de, for --column text --to de.
     memory
         Earlier translations in any corpus format, or a corrected review; once for each file.
     glossary
@@ -66,12 +74,15 @@ def translate(
     overwrite
         Replace a document or a review that a person has edited, and translate afresh the messages that nobody has.
     """
-    translator = tolka.load(model, *others, **given(loading))
-    shows_progress = files and sys.stderr.isatty() and (output or not sys.stdout.isatty())
-    with counting("Translating") if shows_progress else nullcontext() as progress:
-        options = Options(
+    shows_progress = (files or (output and not sys.stdin.isatty())) and (output or not sys.stdout.isatty())
+    with stopping_promptly():
+        translator = tolka.load(model, *others, **given(loading))
+        with counting("Translating") if shows_progress else nullcontext() as progress:
+          options = Options(
             to=to,
             source=source,
+            column=column,
+            new_column=new_column,
             memory=memory,
             glossary=glossary,
             review=review,
@@ -83,5 +94,5 @@ def translate(
             progress=progress,
             search=given(search),
         )
-        outcome = carry_out(translator, files, output, options)
+          outcome = carry_out(translator, files, output, options)
     print(outcome.summary(), file=sys.stderr)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tolka.documents.interface import Format
 from tolka.documents.message_formats import MESSAGE_FORMATS
+from tolka.documents.tables import TABLE_SUFFIXES
 from tolka.errors import TolkaError, Unreadable
-from tolka.files import is_stream
+from tolka.files import is_stream, suffix_of
 from tolka.text.decoding import checked_encoding, naming_errors, unpacked
 
 HTML = Format("HTML", (".html", ".htm", ".xhtml"), "tolka.documents.html")
@@ -28,7 +29,7 @@ SUFFIXES = tuple(dict.fromkeys(suffix for each in FORMATS for suffix in each.suf
 # Suffixes that never mean plain text. Corpora use others as language codes: .ts (Tsonga), .ps (Pashto), .arb (Arabic).
 _OTHER_TYPES = """pdf doc docm dot dotx rtf ods odp pages ppt pptm xls xlsm mobi idml indd tex rst adoc
 ipynb json jsonl xml yaml yml toml csv tsv tmx tbx resx strings properties ass ssa sub sbv ttml eml msg mhtml
-svg zip"""
+svg zip parquet"""
 _COMPRESSED = (".bz2", ".xz", ".zst", ".7z", ".tar", ".tgz")
 _BEGINNING = 1 << 16  # characters that show what a file holds
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -51,7 +52,9 @@ _STRUCTURED = {
 
 def format_of(path: Path, encoding: str | None = None) -> Format | None:
     """A document's format, or None for plain text. A file that is neither is refused."""
-    suffix = _suffix(path)
+    suffix = suffix_of(path)
+    if suffix in TABLE_SUFFIXES:
+        raise Unreadable(f"{path} is a table. Name the column to translate with --column")
     named = [each for each in FORMATS if suffix in each.suffixes]
     if named and not any(each.recognises for each in named):
         found: Format | None = named[0]
@@ -85,7 +88,7 @@ def refuse_structured(name: str, beginning: str) -> None:
 
 def check_output_name(output: Path, format: Format | None, jsonl: bool = False) -> None:
     """Refuse a name that promises another format than will be written. None stands for lines of text."""
-    suffix = output.suffix.lower() if format else _suffix(output)  # lines are compressed if the name asks
+    suffix = output.suffix.lower() if format else suffix_of(output)  # lines are compressed if the name asks
     if is_stream(output):  # a device or a pipe promises nothing
         return
     if format and suffix not in format.suffixes:
@@ -95,10 +98,6 @@ def check_output_name(output: Path, format: Format | None, jsonl: bool = False) 
     if not format and promises_more and not (jsonl and suffix == ".jsonl"):
         kind, fitting = ("JSON Lines", ".jsonl") if jsonl else ("plain text", ".txt")
         raise TolkaError(f"{output}: the translation is {kind}, not {suffix[1:].upper()}. End its name in {fitting}")
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _is_other_type(suffix: str) -> bool:

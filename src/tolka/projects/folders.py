@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from tolka.errors import TolkaError
 from tolka.projects.document_jobs import DocumentJob, translate_document_jobs
+from tolka.projects.journal import discard_journal
 from tolka.projects.outcome import Outcome, Report
 from tolka.projects.plan import Task
 from tolka.projects.record import Edited
@@ -63,9 +64,13 @@ class FolderRun:
             return None
         task.output.parent.mkdir(parents=True, exist_ok=True)
         job = TextJob(task, self._session)
-        if task.source.stat().st_size < BATCH_CHARACTERS and task.source.suffix.lower() != ".gz":
+        is_packed = task.source.suffix.lower() in (".gz", ".parquet")
+        if task.source.stat().st_size < BATCH_CHARACTERS and not is_packed:
             return job.read()
         self._count(task, job.stream())
+        self._texts.save()
+        if not self._session.review:  # whose rows only the journal keeps
+            discard_journal(task.output)
         return None
 
     def _translated(self, batch: list[Job]) -> list[Job]:
@@ -84,6 +89,7 @@ class FolderRun:
         for task, report in writing:
             with self._surviving(task):
                 self._count(task, report.result())
+        self._texts.save()  # for a run that is killed
 
     @contextmanager
     def _surviving(self, task: Task) -> Iterator[None]:

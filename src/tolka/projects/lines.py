@@ -5,16 +5,40 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tolka.corpus.media import Medium, folder_of, located
 from tolka.documents import refuse_structured
+from tolka.documents.entries import Answered, Entry, count_lines
 from tolka.projects.options import Options
 from tolka.projects.review import ORIGINS
 from tolka.text.decoding import read_blocks
 from tolka.translation.result import Translation
 
 LONGEST_PARAGRAPH = 10_000  # lines; memory must not grow with a file that has no empty one
+
+
+class Lines:
+    unit = "line"
+
+    def __init__(self, file: Path | None, blocks: Iterable[list[str]]) -> None:
+        self._file, self._blocks = file, blocks
+
+    def count(self) -> int:
+        return count_lines(self._file)
+
+    def entries(self) -> Iterator[list[Entry]]:
+        line = 1
+        for texts in self._blocks:
+            block = []
+            for text in texts:
+                block.append(Entry(line, text))
+                line += 1 + text.count("\n")
+            yield block
+
+    def write(self, answered: Answered, out: IO[bytes]) -> None:
+        for block in answered:
+            out.write("".join(answer for _, answer in block).encode())
 
 
 def blocks_of(file: Path | None, medium: Medium, options: Options) -> Iterator[list[str]]:

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tolka.errors import TolkaError
-from tolka.settings import SearchSettings
 
 LANGUAGE = "{lang}"  # in a file's name, stands for each target language
 
@@ -16,6 +15,8 @@ LANGUAGE = "{lang}"  # in a file's name, stands for each target language
 class Options:
     to: str | Sequence[str] | None = None
     source: str | None = None
+    column: str | None = None
+    new_column: str | None = None
     memory: Any = None  # files, or whatever else the translator takes
     glossary: Any = None
     review: str | os.PathLike[str] | None = None
@@ -27,12 +28,13 @@ class Options:
     progress: Callable[[int, int], object] | None = None
     search: Mapping[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def given(cls, **options: Any) -> "Options":
-        """From keywords, of which all that are not fields are settings of the search."""
-        own = {each.name: options.pop(each.name) for each in fields(cls) if each.name in options}
-        SearchSettings.checked(options)
-        return cls(**own, search=options)
+    def __post_init__(self) -> None:
+        if self.column is None and self.new_column is not None:
+            raise TolkaError("--new-column names the translation of a column. Say which, with --column.")
+        if any(name is not None and not (isinstance(name, str) and name) for name in (self.column, self.new_column)):
+            raise TolkaError("--column and --new-column each take a column's name.")
+        if self.column and (self.jsonl or self.n_best > 1):
+            raise TolkaError("--column adds one translation to each row. Leave out --jsonl and --n-best.")
 
     @property
     def targets(self) -> list[str | None]:

@@ -22,6 +22,10 @@ class Report:
     rows: list[Row] = field(default_factory=list)
     messages: Counter[str] = field(default_factory=Counter)
 
+    def add(self, part: "Report") -> None:
+        _add_tally(self.tally, part.tally)
+        self.rows += part.rows
+
 
 @dataclass
 class Outcome:
@@ -38,9 +42,7 @@ class Outcome:
         return bool(self.tally.flagged or self.untranslated)
 
     def add(self, task: Task, report: Report) -> None:
-        self.tally.sentences += report.tally.sentences
-        self.tally.flagged += report.tally.flagged
-        self.tally.counts += report.tally.counts
+        _add_tally(self.tally, report.tally)
         self.messages += report.messages
         self.untranslated += [f"{task.name}: {part}" for part in report.untranslated]
         if task.output:
@@ -61,6 +63,12 @@ class Outcome:
             counts = [f"{count:,} {kind}" for kind, count in others.items() if count]
             parts.append(", ".join([f"{_counted(len(self.written), 'file')} written", *counts]))
         return ". ".join(parts) + "."
+
+
+def _add_tally(total: Tally, part: Tally) -> None:
+    total.sentences += part.sentences
+    total.flagged += part.flagged
+    total.counts += part.counts
 
 
 def _counted(count: int, noun: str) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from tolka.corpus.media import medium_of
 from tolka.documents import SUFFIXES, Format, check_output_name, format_of
+from tolka.documents.tables import TABLE_SUFFIXES, TableFormat, table_format
 from tolka.errors import TolkaError
-from tolka.files import STANDARD_INPUT
+from tolka.files import STANDARD_INPUT, suffix_of
 from tolka.projects.options import LANGUAGE, Options, named_for
 from tolka.text.languages import language_code
 
@@ -20,8 +21,9 @@ Name = str | os.PathLike[str]
 class Task(NamedTuple):
     source: Path | None  # None for standard input
     output: Path | None  # None for standard output
-    format: Format | None  # None for lines of text
+    format: Format | None  # None for lines of text and for tables
     name: str  # in a review
+    table: TableFormat | None = None
 
 
 @dataclass
@@ -41,7 +43,7 @@ def make_plan(names: Sequence[Name], output: Name | None, options: Options, lang
     outputs = {target: named_for(output, target) if output else None for target in targets}
     if len(targets) > 1:
         _check_several_targets(paths, output, options)
-    if all(medium_of(path.name) != "text" for path in paths):
+    if not options.column and all(medium_of(path.name) != "text" for path in paths):
         plan = _one_output(STANDARD_INPUT, outputs, options)
         plan.inputs = plan.media = list(map(_existing, paths))
         return plan
@@ -76,6 +78,10 @@ def _existing(path: Path) -> Path:
 
 def _one_output(path: Path, outputs: dict[str | None, Path | None], options: Options) -> Plan:
     source = None if path == STANDARD_INPUT else path
+    name = source.name if source else ""
+    if options.column:
+        tasks = {target: [Task(source, out, None, name, table_format(source, out))] for target, out in outputs.items()}
+        return Plan(tasks, [path])
     format = format_of(source, options.encoding) if source else None
     for output in outputs.values():
         if format and (not output or options.jsonl or options.n_best > 1 or options.reflow):
@@ -85,7 +91,6 @@ def _one_output(path: Path, outputs: dict[str | None, Path | None], options: Opt
             )
         if output:
             check_output_name(output, format, options.jsonl)
-    name = source.name if source else ""
     return Plan({target: [Task(source, output, format, name)] for target, output in outputs.items()}, [path])
 
 
@@ -100,11 +105,12 @@ def _folders(paths: list[Path], folders: dict[str | None, Path], options: Option
     excluded = {folder.resolve() for folder in folders.values()}
     found = dict(file for given in paths for file in _files(given, excluded, plan))
     for path, is_named in found.items():
-        if not is_named and not _is_translatable(path, language):
+        if not is_named and not _is_translatable(path, language, options):
             plan.skipped.append(path)
             continue
         try:
-            format = format_of(_existing(path), options.encoding)
+            table = table_format(_existing(path), path) if options.column else None
+            format = None if table else format_of(_existing(path), options.encoding)
         except TolkaError as error:
             if is_named or not os.access(path, os.R_OK):
                 plan.failures.append(str(error))
@@ -118,9 +124,10 @@ def _folders(paths: list[Path], folders: dict[str | None, Path], options: Option
         name = _absolute(path).relative_to(root)
         written = name.with_suffix(".po") if name.suffix == ".pot" and not path.with_suffix(".po").exists() else name
         for target, folder in folders.items():
-            plan.tasks[target].append(Task(path, folder / written, format, name.as_posix()))
+            plan.tasks[target].append(Task(path, folder / written, format, name.as_posix(), table))
     if not plan.inputs and not plan.failures:
-        raise TolkaError(f"{paths[0]} holds nothing to translate: no .txt file, and none of {' '.join(SUFFIXES)}")
+        suffixes = TABLE_SUFFIXES if options.column else (".txt", *SUFFIXES)
+        raise TolkaError(f"{paths[0]} holds nothing to translate: no file's name ends in one of {' '.join(suffixes)}")
     return plan
 
 
@@ -153,8 +160,10 @@ def _files(path: Path, excluded: set[Path], plan: Plan) -> Iterator[tuple[Path, 
         yield from ((Path(folder, name), False) for name in sorted(files) if not name.startswith((".", "~$")))
 
 
-def _is_translatable(path: Path, language: str | None) -> bool:
+def _is_translatable(path: Path, language: str | None, options: Options) -> bool:
     """Any file might be read as lines, so in a folder only those that say so are: notes.txt, and notes.en."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
+    if options.column:
+        return path.is_file() and suffix in TABLE_SUFFIXES
     is_text = suffix in (".txt", ".text") or bool(language and suffix[1:] == language_code(language))
     return path.is_file() and (is_text or suffix in SUFFIXES)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tolka.corpus.media import medium_of
 from tolka.errors import TolkaError
 from tolka.files import is_stream, refuse_overwriting
+from tolka.projects.journal import discard_journal
 from tolka.projects.options import Options
 from tolka.projects.outcome import Outcome, Report
 from tolka.projects.plan import MULTILINGUAL, Name, Plan, Task, make_plan
@@ -43,6 +44,8 @@ def carry_out(translator: "Translator", inputs: Sequence[Name], output: Name | N
             rows = report.rows
         if write_review := reviewers[target]:
             write_review(rows)
+    for finished in outcome.written + outcome.unchanged:  # only now, since a later language or a review may be stopped
+        discard_journal(finished)
     if outcome.failures or (options.strict and outcome.has_doubts):
         raise TolkaError(outcome.summary())
     return outcome
@@ -52,7 +55,7 @@ def _translate_one(task: Task, session: Session, media: list[Path]) -> Report:
     if task.output and not is_stream(task.output):
         _make_room(task.output)
     if not task.format:
-        return TextJob(task, session).stream([list(map(str, media))] if media else None)
+        return TextJob(task, session, media).stream()
     from tolka.projects.document_jobs import DocumentJob, translate_document_jobs
 
     translate_document_jobs([job := DocumentJob(task, session)], session)
@@ -69,7 +72,7 @@ def _make_room(output: Path) -> None:
 
 def _check_medium(translator: "Translator", plan: Plan) -> None:
     medium = translator.vocabulary.medium
-    has_documents = plan.is_folder or any(task.format for tasks in plan.tasks.values() for task in tasks)
+    has_documents = plan.is_folder or any(task.format or task.table for tasks in plan.tasks.values() for task in tasks)
     if any(medium_of(path.name) != medium for path in plan.media) or (has_documents and medium != "text"):
         raise TolkaError(f"This model reads {medium}, so it cannot translate {' '.join(map(str, plan.inputs[:3]))}.")
 

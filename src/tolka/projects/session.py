@@ -52,7 +52,12 @@ class Session:
 
     @cached_property
     def recipe(self) -> str:
-        """Differs whenever the same source might get another translation."""
+        """Differs whenever the same file might get another output."""
+        return repr([self.text_recipe, self.options.encoding, self.options.column, self.options.new_column])
+
+    @cached_property
+    def text_recipe(self) -> str:
+        """Differs whenever the same text might get another translation."""
 
         def described(given: object) -> object:
             if isinstance(given, list):
@@ -62,8 +67,8 @@ class Session:
             )
 
         models = [described(list(model.files) or model) for model in self.translator.models]
-        options, precision = self.options, self.translator.loading.precision
-        settings = self.source, self.target, precision, options.encoding, options.reflow, dict(options.search)
+        options, search = self.options, sorted(self.options.search.items())
+        settings = self.source, self.target, self.translator.engine.precision, options.reflow, options.jsonl, search
         given = _given(self._memories, options.memory), _given(self._glossaries, options.glossary)
         return repr([__version__, models, settings, *map(described, given)])
 

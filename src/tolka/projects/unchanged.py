@@ -36,7 +36,8 @@ class UnchangedTexts:
         self._now[self._key(task)] = tally
 
     def save(self) -> None:
-        if self._now != self._before:
+        if not self._now.keys() <= self._before.keys():
+            self._before |= self._now
             cache.keep(self._path, lambda temporary: temporary.write_bytes(_TALLIES.dump_json(self._now)))
 
     def _key(self, task: Task) -> str:

@@ -18,7 +18,10 @@ def test_a_row_for_each_sentence_says_where_it_came_from(translator):
         ("line 3", "Egunero liburuak irakurtzen.", "model"),
     ]
     assert read("out.txt") == "\n{} {}\n{}\n".format(*(row["translation"] for row in rows))
-    assert all(0 < float(row["confidence"]) <= 1 for row in rows)
+    sentences = [
+        each for line in translator.translations(read("in.txt").split("\n"), memory=memory) for each in line.sentences
+    ]
+    assert [float(row["confidence"]) for row in rows] == [round(each.confidence, 2) for each in sentences]
 
 
 @KINDS

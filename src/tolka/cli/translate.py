@@ -78,21 +78,21 @@ def translate(
     with stopping_promptly():
         translator = tolka.load(model, *others, **given(loading))
         with counting("Translating") if shows_progress else nullcontext() as progress:
-          options = Options(
-            to=to,
-            source=source,
-            column=column,
-            new_column=new_column,
-            memory=memory,
-            glossary=glossary,
-            review=review,
-            encoding=encoding,
-            reflow=reflow,
-            jsonl=jsonl,
-            strict=strict,
-            overwrite=overwrite,
-            progress=progress,
-            search=given(search),
-        )
-          outcome = carry_out(translator, files, output, options)
+            options = Options(
+                to=to,
+                source=source,
+                column=column,
+                new_column=new_column,
+                memory=memory,
+                glossary=glossary,
+                review=review,
+                encoding=encoding,
+                reflow=reflow,
+                jsonl=jsonl,
+                strict=strict,
+                overwrite=overwrite,
+                progress=progress,
+                search=given(search),
+            )
+            outcome = carry_out(translator, files, output, options)
     print(outcome.summary(), file=sys.stderr)

@@ -15,10 +15,9 @@ from tolka.errors import TolkaError
 
 log = logging.getLogger(__name__)
 DATABASE, PARTIAL_OUTPUT = "journal", "output"
-# The lock lasts until the connection closes. With a write-ahead log, a commit does not wait for the disk, and a
-# power cut loses only the last ones.
+# The lock lasts until the connection closes. Nothing waits for the disk until there is something to lose.
 _OPENING = """
-PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;
 BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS pages (key BLOB PRIMARY KEY, page BLOB); COMMIT;
 """
 
@@ -36,7 +35,8 @@ class Journal:
         return found[0] if found else None
 
     def add(self, pages: Iterable[tuple[bytes, bytes]]) -> None:
-        """All of them or none."""
+        """All of them or none. With a write-ahead log, a power cut loses only the last ones."""
+        self._database.execute("PRAGMA synchronous = NORMAL")
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?)", pages)
 

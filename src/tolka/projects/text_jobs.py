@@ -108,7 +108,8 @@ class TextJob:
                 if was_found:
                     log.info(f"{self.task.output}: continuing at {self._file.unit} {batch[0][0].number:,}.")
                 found, was_found = self._translated(batch), False
-                journal.add(zip(keys, map(Page.packed, found), strict=True))
+                if len(batch) == size or self._count:  # a short file is not worth the disk's time
+                    journal.add(zip(keys, map(Page.packed, found), strict=True))
             else:
                 was_found = True
             yield from map(self._taken, batch, found)
@@ -139,7 +140,9 @@ class TextJob:
             if self.task.table:
                 page.answers.append(translation.text)
             else:
-                page.answers.append(lines.written(count, entry.text, translation, self._medium == "text", session.options))
+                page.answers.append(
+                    lines.written(count, entry.text, translation, self._medium == "text", session.options)
+                )
         return page
 
     def _taken(self, entries: list[Entry], page: Page) -> list[tuple[Entry, str]]:

@@ -245,6 +245,7 @@ class Translator:
         *,
         source: str | None = None,
         column: str | None = None,
+        new_column: str | None = None,
         glossary: Terms = None,
         memory: Memory | Entries | None = None,
         review: str | PathLike[str] | None = None,

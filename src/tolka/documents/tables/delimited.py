@@ -18,6 +18,7 @@ from tolka.errors import TolkaError
 from tolka.text.decoding import LONGEST_LINE
 
 HEADER_WITHIN = 30  # lines
+CELL_LINES = 1000  # that are looked through for a closing quote, to learn what quotes mean
 _INSIDE_QUOTES = r'(?:[^"]++|"")*+'
 _STAYS_OPEN = re.compile(rf"{_INSIDE_QUOTES}\Z")
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -94,22 +95,29 @@ class DelimitedTable:
         row = _parsed(line, self._separator)
         if '"' not in line:
             return row
-        if not self._has_markup and self._is_literal(row):
-            self._has_markup = False
+        if self._separator == "\t" and self._is_literal(line, row):
+            self._has_markup = bool(self._has_markup)
             return _Row(row.text, row.end, row.text.split(self._separator))
         if row.is_open or any(re.search('["\t]', row.cells[index]) for index in row.quoted):
             self._has_markup = True
         return _whole_row(line, lines, self._separator) if row.is_open else row
 
-    def _is_literal(self, row: _Row) -> bool:
-        """Whether a row of TSV cannot have come from a program that quotes its cells."""
-        is_complete = row.text.count("\t") + 1 == self._width
-        if self._has_markup is False or any('"' in row.cells[at] for at in set(range(len(row.cells))) - row.quoted):
+    def _is_literal(self, line: str, row: _Row) -> bool:
+        """Whether the quotes in a line of TSV are text, since no program that quotes its cells would write it."""
+        if self._has_markup is False or _has_bare_quote(row):
             return True
-        if row.is_open and is_complete and self._width > 1:
-            following = self._lines.peek()
-            return len(row.cells) < self._width or not following or following.count("\t") + 1 == self._width
-        return is_complete and len(row.cells) != self._width and not row.is_open
+        if line.count("\t") + 1 != self._width:
+            return False
+        if row.is_open:
+            self._lines.peek()
+            try:
+                row = _whole_row(line, islice(self._lines.arrived, CELL_LINES), "\t")
+            except _Unclosed:
+                return not self._has_markup
+        if self._has_markup or self._width == 1:
+            return False
+        are_rows = "\n" in row.text and all(each.count("\t") + 1 == self._width for each in row.text.split("\n"))
+        return are_rows or len(row.cells) != self._width or _has_bare_quote(row)
 
     def _slot(self, row: _Row, number: int) -> _Slot:
         """A short row is filled up, and a long one loses its empty cells, so that the new one is under its heading."""
@@ -164,6 +172,10 @@ def _parsed(line: str, separator: str) -> _Row:
         cells.append(found[0] if found["inside"] is None else found["inside"].replace('""', '"'))
         position, is_open = found.end() + 1, found["open"] is not None
     return _Row(text, end, cells, frozenset(quoted), is_open)
+
+
+def _has_bare_quote(row: _Row) -> bool:
+    return any('"' in cell for index, cell in enumerate(row.cells) if index not in row.quoted)
 
 
 def _whole_row(line: str, lines: Iterator[str], separator: str) -> _Row:

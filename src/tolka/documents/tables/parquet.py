@@ -7,9 +7,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tolka.documents.tables.arrow import texts_of, translated_field, with_translations
 from tolka.documents.entries import Answered, Entry
 from tolka.documents.tables import Request
+from tolka.documents.tables.arrow import texts_of, translated_field, with_translations
 from tolka.errors import Unreadable
 
 GROUP_ROWS = 1 << 16  # at most, in a row group of the output

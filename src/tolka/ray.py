@@ -8,7 +8,8 @@ from typing import Any, Unpack
 import tolka
 from tolka.documents.tables import translated_name
 from tolka.errors import TolkaError, needing
-from tolka.settings import Loading, Precision, SearchOptions, SearchSettings
+from tolka.projects.options import checked_search
+from tolka.settings import Loading, Precision, SearchOptions
 from tolka.storage.locating import open_model
 from tolka.translation.memory import Entries
 from tolka.translation.translator import Terms
@@ -45,7 +46,7 @@ def translate(
     Each worker gets `num_cpus` cores and `num_gpus` cards, and loads the model once. Ray decides how many workers there
     are unless `workers` does. The model, and any file of a glossary or a memory, must be at the same path everywhere.
     """
-    settings = SearchSettings.checked(search)
+    settings = checked_search(search)
     if settings.n_best > 1 or settings.sample:
         raise TolkaError("Each row gets one translation, whichever worker has it. Leave out --n-best and --sample.")
     threads, device = max(math.floor(num_cpus), 1), "cuda" if num_gpus else "cpu"

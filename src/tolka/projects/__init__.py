@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Unpack
 
-from tolka.settings import SearchOptions, SearchSettings
+from tolka.settings import SearchOptions
 
 if TYPE_CHECKING:
     from tolka.projects.outcome import Outcome
@@ -34,8 +34,8 @@ def translate_file(
 ) -> "Outcome":
     """Translate a file or a folder, as `tolka translate` does. The options are the command's."""
     options = {name: value for name, value in locals().items() if name not in ("translator", "path", "output")}
-    from tolka.projects.options import Options
+    from tolka.projects.options import Options, checked_search
     from tolka.projects.running import carry_out
 
-    options["search"] = SearchSettings.checked(search).given()
+    options["search"] = checked_search(search).given()
     return carry_out(translator, [path], output, Options(**options))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tolka.errors import TolkaError
+from tolka.settings import SearchSettings
 
 LANGUAGE = "{lang}"  # in a file's name, stands for each target language
 
@@ -45,6 +46,11 @@ class Options:
     @property
     def n_best(self) -> int:
         return int(self.search.get("n_best", 1))
+
+
+def checked_search(search: Mapping[str, Any]) -> SearchSettings:
+    """None stands for a default."""
+    return SearchSettings.checked({name: value for name, value in search.items() if value is not None})
 
 
 def paths_in(given: object) -> list[Path]:

@@ -1,29 +1,26 @@
 """A Ray cluster on this machine that speaks to nothing outside it."""
 
 import os
-import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+# Ray reads these when it is first imported.
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: the loopback address, and no search for another
+os.environ["RAY_DATA_DISABLE_PROGRESS_BARS"] = "1"
+
 
 @contextmanager
 def local_cluster(cpus):
-    assert "ray" not in sys.modules, "Ray reads these settings when it is imported"
+    import ray
+
+    assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER, "import this module before Ray"
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         # Without this file Ray asks the cloud providers' metadata addresses where it is, even with statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = {
-            "HOME": home,
-            "USERPROFILE": home,
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: the loopback address, and no search for another
-            "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
-        }
-        with patch.dict(os.environ, settings):
-            import ray
-
+        with patch.dict(os.environ, HOME=home, USERPROFILE=home):
             ray.init(
                 "local",
                 num_cpus=cpus,

@@ -8,7 +8,10 @@ from local_ray import local_cluster
 import tolka
 from tolka.corpus.phrasebook import phrasebook
 
-pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra 'ray'")
+pytestmark = [
+    pytest.mark.skipif(not find_spec("ray"), reason="needs the extra 'ray'"),
+    pytest.mark.filterwarnings("ignore::DeprecationWarning:ray"),
+]
 
 
 def test_every_row_comes_out_once_as_one_process_gives_it_though_a_worker_is_killed(demo_model, tmp_path, monkeypatch):

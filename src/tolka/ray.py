@@ -80,7 +80,7 @@ class _Worker:
         self._column, self._new_column, self._flags_column = columns
         self._translator = translator = tolka.load(model, **loading.given())
         languages = options["to"], options["source"]
-        self._options = options | {
+        self._options: dict[str, Any] = options | {
             "glossary": translator.glossary(options["glossary"], *languages),
             "memory": translator.memory(options["memory"], *languages),
         }

@@ -64,17 +64,17 @@ def test_a_file_in_three_languages(tmp_path, write, asked, expected):
     ("pairs", "expected"),
     [
         ([("en", "de"), ("de", "en")], "en>de"),
-        ([("en", "de"), ("fr", "en")], "en>de en>fr"),
-        ([("de", "en"), ("en", "fr")], "de>en fr>en"),
+        ([("en", "de"), ("fr", "en")], "en>de fr>en"),
+        ([("de", "en"), ("en", "fr"), ("en", "de")], "de>en en>fr"),
     ],
 )
 @pytest.mark.parametrize("write", [table, tmx, aligned])
-def test_a_language_keeps_its_side_from_file_to_file(tmp_path, write, pairs, expected):
+def test_two_languages_keep_their_direction_from_file_to_file(tmp_path, write, pairs, expected):
     assert directions([path for pair in pairs for path in write(tmp_path, *pair)]) == expected
 
 
 def test_rare_languages_are_found(tmp_path):
-    assert directions(aligned(tmp_path, "en", "bzd") + aligned(tmp_path, "en", "de")) == "en>bzd en>de"
+    assert directions(sorted(aligned(tmp_path, "en", "bzd") + aligned(tmp_path, "en", "de"))) == "en>bzd en>de"
     assert directions(table(tmp_path, "en", "de", "bzd"), "en", "de,bzd") == "en>de en>bzd"
 
 

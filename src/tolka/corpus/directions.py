@@ -1,9 +1,10 @@
 """Sorting a training corpus by direction, where its files hold more than two languages."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
-from tolka.corpus.columns import Table, candidate_columns, find, label_language
+from tolka.corpus.columns import Table, candidate_columns, find, label_language, name_words
 from tolka.corpus.files import Layout
 from tolka.corpus.reading import Corpus, corpus_of, read_tables
 from tolka.errors import TolkaError
@@ -21,7 +22,7 @@ def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> 
     found: dict[tuple[str, str], list[tuple[Path, Table]]] = {}
     unsorted = []
     for path, table in tables:
-        directions = _directions(table, sources, targets, list(found))
+        directions = _directions(path, table, sources, targets, list(found))
         for direction in directions:
             found.setdefault(direction, []).append((path, table))
         if not directions:
@@ -49,9 +50,9 @@ def listed(asked: str | None) -> list[str]:
 
 
 def _directions(
-    table: Table, sources: list[str], targets: list[str], earlier: list[tuple[str, str]]
+    path: Path, table: Table, sources: list[str], targets: list[str], earlier: list[tuple[str, str]]
 ) -> list[tuple[str, str]]:
-    """Unless the options say otherwise, one language is the source of all others, and keeps the side that it had."""
+    """Without options, one language is the source: as in an earlier file or in this one's name, or else the first."""
     codes = [label_language(table.labels[column]) for column in candidate_columns(table)]
     if not all(map(language_code, sources + targets)):  # columns were picked by heading or number
         return []
@@ -59,8 +60,9 @@ def _directions(
     reads = [name for name in sources if find(table.labels, name)] if sources else offered
     writes = [name for name in targets if find(table.labels, name)] if targets else offered
     if not sources and not targets:
-        were_read, were_written = ([direction[side] for direction in earlier] for side in (0, 1))
-        reads = [*(name for name in were_read if name in offered), *sorted(offered, key=were_written.__contains__)][:1]
+        named = pairwise(map(language_code, name_words(path.name)))  # as in train.es-gn.gn
+        stated = [source for source, target in [*earlier, *named] if {source, target} == set(offered)]
+        reads = [name for name in [*stated, *offered] if name][:1]
     return [
         (source, target)
         for source in reads

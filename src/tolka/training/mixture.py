@@ -66,7 +66,8 @@ class Mixture:
                 extra = _passes(len(pairs), scale * generated[index] / pairs.lengths.sum(0).max(), draw)
                 revisions |= dict(enumerate(map(pairs.pair, extra), first + len(chosen)))
                 rows.append(np.zeros_like(extra))
-        store = self._store.selected(np.concatenate(rows))
+        is_plain = len(rows) == 1 and len(rows[0]) == len(self._store)  # so a large corpus's index is not copied
+        store = self._store if is_plain else self._store.selected(np.concatenate(rows))
         return RevisedStore(store, revisions) if revisions else store
 
 

@@ -88,6 +88,11 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
             corpus = corpus._replace(novelty=novelty(translator, stores))
         speed = partial(_speed, request, device, cores, team)
         plan = recipe.make_plan(settings, cutting, corpus, speed, start, recipe.usable_memory(device))
+        if corpus.novelty >= recipe.FAR and plan.passes < recipe.TUNING_EPOCHS and not settings.steps:
+            log.warning(
+                "This language is new to the --init model, which has too little time to learn it. "
+                "Expect a better model from a longer run, or from one without --init."
+            )
         return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary, position)
 
     if found:

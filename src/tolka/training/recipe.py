@@ -70,6 +70,7 @@ class Plan(Cutting):
     minutes: float | None = None
     epochs: int | None = None
     steps: int | None = None
+    passes: float = 0.0  # over the corpus, as far as the recipe can tell
     validation_tokens: int | None = None  # the most that the validations during the run may read
 
     def describe(self) -> str:
@@ -239,6 +240,7 @@ def make_plan(
         design=design,
         optimisation=optimisation,
         **cutting.model_dump(),
+        passes=passes,
         validation_tokens=max(round(tokens / 200), 500 if rank else 4000),
         **budget,
     )

@@ -10,6 +10,7 @@ from runs import TINY
 
 import tolka
 from tolka import TolkaError
+from tolka.projects.aligning import align_files
 from tolka.server.directions import Directions
 from tolka.storage.exporters import export
 
@@ -132,3 +133,18 @@ def test_the_server_lists_pivots_and_prefers_a_taught_direction(many):
     other = many.routed(None, None)
     other.description = many.description.model_copy(update={"trained": []})
     assert Directions({"many": many, "other": other}).find("de", "fr").translator is other
+
+
+def test_aligning_uses_the_direction_that_was_taught(many, tmp_path):
+    (german := tmp_path / "a.de").write_text("rot katze\nblau hund vogel\n")
+    (english := tmp_path / "a.en").write_text("red cat\nblue dog bird\n")
+    asked = set()
+
+    def search(jobs, settings, align):
+        asked.update(job.source[0] for job in jobs)
+        return many.engine.search(jobs, settings, align)
+
+    one_way = many.routed(search, lambda: None)
+    one_way.description = many.description.model_copy(update={"trained": [("en", "de"), ("de", "fr")]})
+    assert len(align_files(german, english, "de", "en", lines=True, translator=one_way).pairs) == 2
+    assert asked == set(many.description.targets["de"])

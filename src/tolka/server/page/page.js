@@ -168,7 +168,7 @@ function setLanguages(source, target) {
   const pivots = languages.find(({ code }) => code === source).pivots ?? {};
   for (const option of $("target").options) {
     const pivot = languages.find(({ code }) => code === pivots[option.value]);
-    if (pivot) option.text += `, through ${pivot.name}`;
+    if (pivot) option.text += ` (via ${pivot.name})`;
   }
   input.lang = $("mirror").lang = $("source").value = pair.source;
   $("target").value = pair.target;

@@ -1,5 +1,6 @@
 """Progress: a bar where stderr is a terminal or a notebook, and elsewhere a line in the log now and then."""
 
+import importlib.util
 import logging
 import sys
 import time
@@ -15,12 +16,17 @@ log = logging.getLogger(__name__)
 FIRST_LINE_SECONDS, LINE_SECONDS = 10.0, 30.0
 
 
+def _has_widgets() -> bool:
+    """In a notebook without them, rich draws no bar, and warns at every refresh."""
+    return "ipykernel" in sys.modules and importlib.util.find_spec("ipywidgets") is not None
+
+
 def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
-    shown = (console.is_terminal or console.is_jupyter) and logging.root.manager.disable < logging.WARNING
+    shown = (_has_widgets() if console.is_jupyter else console.is_terminal) and logging.root.manager.disable < logging.WARNING
     parts: list[str | ProgressColumn] = [BarColumn(20), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
     return Progress(label, *parts, console=console, disable=not shown, refresh_per_second=2, redirect_stdout=False)
 
@@ -28,7 +34,7 @@ def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
 @contextmanager
 def counting(label: str) -> Iterator[Callable[[int, int], None]]:
     """A bar for work that is found as it goes. Call it with the counts just finished and newly found."""
-    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+    if not sys.stderr.isatty() and not _has_widgets():
         yield _LoggedProgress(label)
         return
     from rich.progress import MofNCompleteColumn

@@ -178,7 +178,7 @@ def plot_bleu_by_length(trials: Sequence[Trial]) -> Plot:
     for groups, marker in zip(each, itertools.cycle("osD^v")):  # hollow, so that equal scores do not hide each other
         lines += axes.plot([group.scores["bleu"] for group in groups], marker=marker, fillstyle="none", clip_on=False)
     axes.set_xticks(range(len(each[0])), [f"{g.shortest}–{g.longest}\n({g.sentences:,})" for g in each[0]])
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     _legend(figure, lines, *_names([trial.name for trial in trials]))
     return figure
 
@@ -190,9 +190,10 @@ def plot_sentence_vectors(vectors: np.ndarray, sentences: Sequence[str]) -> Plot
     points, shares = principal_components(vectors)
     figure, axes = _chart(*(f"Component {n} ({share:.0%} of the variance)" for n, share in enumerate(shares, 1)))
     figure.set_figheight(5.5)
-    dots = axes.scatter(points[:, 0], points[:, 1], c=list(map(len, sentences)), s=12, alpha=0.7, linewidths=0)
-    figure.colorbar(dots, label="Length in characters", ticks=MaxNLocator(integer=True))
-    rows, marks = _far_apart(points), []
+    if len(points) > NAMED_SENTENCES:
+        dots = axes.scatter(points[:, 0], points[:, 1], c=list(map(len, sentences)), s=12, alpha=0.7, linewidths=0)
+        figure.colorbar(dots, label="Length in characters", ticks=MaxNLocator(integer=True))
+    rows, marks = sorted(_far_apart(points)), []
     for number, row in enumerate(rows, 1):
         axes.plot(*points[row], "o", markersize=14, color="black", markerfacecolor="white")
         marks += axes.plot(*points[row], marker=f"${number}$", markersize=8, color="black", mew=0, linestyle="")

@@ -26,7 +26,9 @@ def progress_bar(label: str, *columns: "ProgressColumn") -> "Progress":
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
-    shown = (_has_widgets() if console.is_jupyter else console.is_terminal) and logging.root.manager.disable < logging.WARNING
+    shown = (
+        _has_widgets() if console.is_jupyter else console.is_terminal
+    ) and logging.root.manager.disable < logging.WARNING
     parts: list[str | ProgressColumn] = [BarColumn(20), TaskProgressColumn(), *columns, TimeRemainingColumn(), "left"]
     return Progress(label, *parts, console=console, disable=not shown, refresh_per_second=2, redirect_stdout=False)
 

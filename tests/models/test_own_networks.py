@@ -129,6 +129,8 @@ def test_the_wrong_class_is_refused(tmp_path):
         ({"decode": lambda self, target, *_: nn.functional.dropout(self.written(target))}, "each time"),
         ({"decode": lambda self, target, memory, padding: Gru.decode(self, target, memory, ~padding)}, "wrong way"),
         ({"encode": lambda self, source, _: self.encoder(self.read(source))}, "transpose it"),
+        ({"encode": lambda self, source, _: self.encoder(self.read(source.T))[0].transpose(0, 1)}, "batch_first"),
+        ({"forward": lambda self, source, target: None}, "Rename yours"),
     ],
 )
 def test_mistakes_are_found_before_training(changes, message):

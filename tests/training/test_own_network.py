@@ -8,6 +8,7 @@ import tolka
 from tolka.corpus.phrasebook import phrasebook
 from tolka.evaluation.plots import plot_learning_curves
 from tolka.evaluation.trial import run_trials
+from tolka.models.layers.attention import Attention
 
 PAIRS, TEST = phrasebook(1000)[0][:980], phrasebook(1000)[0][980:]
 
@@ -33,17 +34,22 @@ def interrupt(entry):
         signal.raise_signal(signal.SIGINT)
 
 
-@pytest.mark.parametrize(("network", "settings"), [(Odd, {}), (CosineRecurrent, {"arch": "luong", "embedding": 16})])
-def test_a_continued_run_saves_the_weights_of_an_unbroken_one(network, settings, tmp_path):
-    whole = train(tmp_path / "whole", network, **settings).network.weights()
+@pytest.mark.parametrize(
+    ("network", "settings", "edit"),
+    [
+        (Odd, {}, {"decode": lambda *arguments: Odd.decode(*arguments).relu()}),
+        (CosineRecurrent, {"arch": "luong", "embedding": 16}, {"attention_class": Attention}),
+    ],
+)
+def test_a_continued_run_saves_the_weights_of_an_unbroken_one(network, settings, edit, tmp_path):
+    whole = train(tmp_path / "whole", network, **settings).network.stored_weights()
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "broken", network, on_validation=interrupt, **settings)
-    edited = type(network.__name__, (network,), {"forward": lambda *arguments: 2 * network.forward(*arguments)})
-    edited.step = lambda *arguments: (found := network.step(*arguments))._replace(features=2 * found.features)
+    edited = type(network.__name__, (network,), edit)
     with pytest.raises(tolka.TolkaError, match="differs from this one in: network"):
         train(tmp_path / "broken", edited, **settings)
     train(tmp_path / "broken", network, **settings)
-    torch.testing.assert_close(tolka.load(tmp_path / "broken", network=network).network.weights(), whole)
+    torch.testing.assert_close(tolka.load(tmp_path / "broken", network=network).network.stored_weights(), whole)
 
 
 def test_it_is_fine_tuned_for_new_letters(tmp_path):

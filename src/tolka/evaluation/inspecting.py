@@ -60,7 +60,7 @@ def attention_maps(
     target = _names(vocabulary.target, written)
     fed = [vocabulary.target.pieces[vocabulary.start], *target[:-1]]
     return AttentionMaps(
-        _names(vocabulary.source, read), target, fed, **translator.engine.attention_weights(read, written)
+        _names(vocabulary.source, read), target, fed, **translator.engine.attention_by_head(read, written)
     )
 
 

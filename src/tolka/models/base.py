@@ -110,12 +110,12 @@ class Network(Decoder):
                 nn.init.normal_(module.weight, std=0.7 * module.weight.shape[1] ** -0.5)
         return self
 
-    def weights(self) -> dict[str, Tensor]:
+    def stored_weights(self) -> dict[str, Tensor]:
         """All that a folder stores: each parameter once, and such buffers as a batch norm's."""
         lasting = self.state_dict().keys()
         return dict(self.named_parameters()) | {name: each for name, each in self.named_buffers() if name in lasting}
 
-    def matrices(self) -> list[nn.Parameter]:
+    def inner_matrices(self) -> list[nn.Parameter]:
         """The weights of the inner layers, which have no row for each token."""
         layers = (Linear, nn.Linear, nn.RNNBase, nn.RNNCellBase, nn.MultiheadAttention)
         inner = (layer for layer in self.modules() if isinstance(layer, layers) and layer is not self.output)
@@ -125,7 +125,7 @@ class Network(Decoder):
         """[B, W] the encoder's summary of each sentence."""
         raise NotImplementedError
 
-    def attention_weights(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
+    def attention_by_head(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
         """For one pair, [layers, heads, queries, keys] of each kind that it has: "encoder", "decoder" and "cross"."""
         raise NotImplementedError
 
@@ -162,7 +162,7 @@ class Preset(Network):
     def attention_layers(self) -> dict[str, list[Attention]]:
         raise NotImplementedError
 
-    def attention_weights(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
+    def attention_by_head(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
         kinds, thread = self.attention_layers(), threading.get_ident()
         seen: dict[Attention, list[Tensor]] = defaultdict(list)  # a recurrent decoder asks once for each token
 

@@ -17,6 +17,7 @@ from tolka.settings import Design
 log = logging.getLogger(__name__)
 SIZES = Sizes(64, 64, True, 2)
 SOURCE_LENGTHS, STEPS = (3, 11, 6, 9, 4), 7  # no two dimensions alike, so that none passes for another
+LONGEST = 1  # the source that has no padding
 TOLERANCE = 1e-3  # of the features' spread
 
 
@@ -30,26 +31,29 @@ def check_network(design: Design) -> str:
         torch.default_generator.manual_seed(0)
         network = build(design, SIZES).initialise().eval()
         whole, again = (network(Sequences.of(sources), Sequences.of(targets)) for _ in range(2))
-        stepped, alone = (
-            _stepped(network, sources, targets),
-            network(Sequences.of(sources[:1]), Sequences.of(targets[:1])),
-        )
+        stepped = _stepped(network, sources, targets)
+        alone = [
+            network(Sequences.of([source]), Sequences.of([target]))
+            for source, target in zip(sources, targets, strict=True)
+        ]
     name = design.network
     if not whole.isfinite().all():
         raise TolkaError(f"{name} gives numbers that are not finite. Is a mask the wrong way round?")
     if _differ(whole, again):
         raise TolkaError(f"{name} gives another result each time in eval mode. Use nn.Dropout, or ask self.training.")
+    if _differ(whole.split(STEPS)[LONGEST], alone[LONGEST]):
+        raise TolkaError(f"{name} lets the sentences of a batch affect each other. Is batch_first=True missing?")
     if _differ(whole, stepped):
         raise TolkaError(
             f"{name} gives other results token by token than for a whole target, so it could not translate as it "
             "learnt. What it gives for a token must not depend on later ones: is a causal mask missing?"
         )
-    if _differ(whole[:STEPS], alone):
+    if _differ(whole, torch.cat(alone)):
         log.warning(
             f"{name} gives a sentence other results in a batch than alone, so its translations will depend on their "
             "neighbours. Is the source's padding masked, or packed away?"
         )
-    shapes = [(key, list(weight.shape), weight.requires_grad) for key, weight in network.weights().items()]
+    shapes = [(key, list(weight.shape), weight.requires_grad) for key, weight in network.stored_weights().items()]
     spreads = [f"{part.std():.4g}" for part in (whole, whole.diff(dim=0))]
     return hashlib.blake2b(repr((name, shapes, spreads)).encode(), digest_size=8).hexdigest()
 

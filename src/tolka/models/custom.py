@@ -93,12 +93,16 @@ class EncoderDecoder(Network):
             return first.masked_fill(padding[..., None], 0).sum(1) / source.lengths[:, None]
         return first.reshape(len(first), -1, first.shape[-1]).mean(1)
 
-    def attention_weights(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
+    def attention_by_head(self, source: Sequences, target: Sequences) -> dict[str, Tensor]:
         attention = self._decoded(target.pad(target.tokens), *self._encoded(source))[1]
         return {} if attention is None else {"cross": attention[0]}
 
     def materialise(self) -> None:
-        """Lazy layers, such as `nn.LazyLinear`, take their shapes from a first call."""
+        """Check the class's parts. Lazy layers, such as `nn.LazyLinear`, take their shapes from a first call."""
+        attributes = vars(self).keys() | dict(self.named_children()).keys()
+        for name in "forward", "start", "step":
+            if name in attributes or getattr(type(self), name) is not getattr(EncoderDecoder, name):
+                raise TolkaError(f"tolka makes {self.design.network}.{name} from encode and decode. Rename yours.")
         if not isinstance(getattr(self, "output", None), nn.Linear):
             raise TolkaError(f"{self.design.network} needs self.output = nn.Linear(features, sizes.target).")
         if any(map(nn.parameter.is_lazy, self.parameters())):

@@ -58,9 +58,9 @@ def sentence_vectors(model: LoadedModel, sources: Sequence[Source]) -> np.ndarra
 
 
 @torch.inference_mode()
-def attention_weights(model: LoadedModel, source: Source, inputs: list[int]) -> dict[str, np.ndarray]:
+def attention_by_head(model: LoadedModel, source: Source, inputs: list[int]) -> dict[str, np.ndarray]:
     pair = (Sequences.of([side]).to(model.network.device) for side in (source, inputs))
-    return {kind: each.float().cpu().numpy() for kind, each in model.network.attention_weights(*pair).items()}
+    return {kind: each.float().cpu().numpy() for kind, each in model.network.attention_by_head(*pair).items()}
 
 
 class _Decoding:

@@ -173,12 +173,12 @@ class Engine:
         vectors = np.concatenate(list(self._torch_workers.map(run, batches, self.cores)))
         return vectors[np.concatenate(batches).argsort()]
 
-    def attention_weights(self, source: Source, target: list[int]) -> dict[str, np.ndarray]:
+    def attention_by_head(self, source: Source, target: list[int]) -> dict[str, np.ndarray]:
         """The first network's, in floating point, as it writes `target`: [layers, heads, queries, keys] by kind."""
-        from tolka.runtime.eager import attention_weights
+        from tolka.runtime.eager import attention_by_head
 
         self._require_positions(max(len(source), len(target)))
-        run = functools.partial(attention_weights, self.models[0], source)
+        run = functools.partial(attention_by_head, self.models[0], source)
         return next(self._torch_workers.map(run, [[self.alphabet.start, *target[:-1]]], self.cores))
 
 

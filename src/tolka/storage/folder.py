@@ -146,7 +146,7 @@ def save(folder: Path, model: LoadedModel, metrics: bytes | None = None) -> None
         staging.mkdir()
         for name, content in files.items():
             write_bytes(staging / name, content)
-        weights, is_users = model.network.weights(), model.description.design.network
+        weights, is_users = model.network.stored_weights(), model.description.design.network
         write_tensors(staging / WEIGHTS, weights if is_users else _renamed(weights, STORED_NAMES))
         write_description(staging, model.description)
         staging.rename(folder / INCOMING)

@@ -50,7 +50,7 @@ class LoadedModel:
         """In float32."""
         network = network_for(self.description.design, self.vocabulary)
         weights = self.weights_for(network)
-        for name, weight in network.weights().items():
+        for name, weight in network.stored_weights().items():
             weight.data = weights(name)
         return network.eval()
 
@@ -66,11 +66,14 @@ class LoadedModel:
         from tolka.models.layers.sequences import Sequences
 
         sentence = Sequences.of([[0, 0]]).to(self.network.device)
-        return bool(self.network.attention_weights(sentence, sentence))
+        return bool(self.network.attention_by_head(sentence, sentence))
 
     def weights_for(self, network: Network) -> Callable[..., Tensor]:
         """A reader of one weight, or a slice of its rows, in float32. The weights must be exactly this network's."""
-        weights, shapes = self.read_weights(), {name: list(each.shape) for name, each in network.weights().items()}
+        weights, shapes = (
+            self.read_weights(),
+            {name: list(each.shape) for name, each in network.stored_weights().items()},
+        )
 
         def read(name: str, rows: slice = ALL) -> Tensor:
             shape = list(weights.shape(name) if isinstance(weights, StoredWeights) else weights[name].shape)

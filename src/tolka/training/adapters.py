@@ -31,7 +31,9 @@ NEVER = -1e4  # a logit
 
 def weight_scale(network: Network) -> float:
     """The usual size of a weight, which differs tenfold between families of model."""
-    return statistics.median(each.detach()[:64].std().item() for each in [*network.matrices(), network.output.weight])
+    return statistics.median(
+        each.detach()[:64].std().item() for each in [*network.inner_matrices(), network.output.weight]
+    )
 
 
 class Adapted(nn.Module):

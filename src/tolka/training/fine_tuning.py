@@ -106,7 +106,7 @@ def _added(before: Lexicon, after: Lexicon) -> dict[str, None]:
 def _grown_weights(model: LoadedModel, vocabulary: Vocabulary, seed: int) -> dict[str, Tensor]:
     design, generator = model.description.design, torch.Generator().manual_seed(seed)
     read, weights = model.weights_for(network_for(design, model.vocabulary)), {}
-    for name, wanted in network_for(design, vocabulary).weights().items():
+    for name, wanted in network_for(design, vocabulary).stored_weights().items():
         weights[name] = read(name)
         if weights[name].shape < wanted.shape:
             is_source = name == "source_embedding" or len(wanted) != len(vocabulary.target.pieces)

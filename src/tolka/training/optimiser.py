@@ -38,7 +38,7 @@ class Optimiser:
         """Moves the network to `device` and `dtype`, with the parameters that are not frozen as views of one buffer."""
         self.decay = settings.weight_decay
         shapes: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
-        for matrix in network.matrices() if settings.optimiser == "muon" else ():
+        for matrix in network.inner_matrices() if settings.optimiser == "muon" else ():
             if matrix.requires_grad:
                 shapes[matrix.shape].append(matrix)
         matrices = [weight for group in shapes.values() for weight in group]
@@ -57,7 +57,9 @@ class Optimiser:
         for weight, view in zip(self.parameters, self.weights.split(self.sizes), strict=True):
             weight.data = view.view(weight.shape)
         self.buffers = {
-            f"buffer/{name}": each for name, each in network.weights().items() if not isinstance(each, nn.Parameter)
+            f"buffer/{name}": each
+            for name, each in network.stored_weights().items()
+            if not isinstance(each, nn.Parameter)
         }
         decayed, start = sum(self.sizes[: len(tables)]), sum(self.sizes[: len(others)])
         self.first, self.second = torch.zeros_like(self.master), self.master.new_zeros(start)
@@ -93,7 +95,7 @@ class Optimiser:
             id(weight): view.view(weight.shape)
             for weight, view in zip(self.parameters, flat.split(self.sizes), strict=True)
         }
-        return {name: views.get(id(weight), weight) for name, weight in network.weights().items()}
+        return {name: views.get(id(weight), weight) for name, weight in network.stored_weights().items()}
 
     def _sum(self, gradients: Sequence[Tensor], part: slice) -> Tensor:
         """Neither rule depends on the gradient's scale, so it is not divided by the count of tokens."""

@@ -139,7 +139,7 @@ def _describe(
 def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
-        return network_for(design, vocabulary).initialise().weights()
+        return network_for(design, vocabulary).initialise().stored_weights()
 
 
 def _speed(request: Request, device: torch.device, cores: int, team: Team) -> float:

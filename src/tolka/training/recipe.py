@@ -131,7 +131,7 @@ def measure_speed(device: torch.device, dtype: torch.dtype, cores: int) -> float
 def _multiplications(design: Design, vocabulary: int) -> tuple[int, int]:
     """For each token: in the layers, and in the output."""
     network = build(design, Sizes(vocabulary, vocabulary, True, 0))  # its weights are never touched, so take no memory
-    return sum(matrix.numel() for matrix in network.matrices()), network.output.weight.numel()
+    return sum(matrix.numel() for matrix in network.inner_matrices()), network.output.weight.numel()
 
 
 def _stated(settings: TrainSettings) -> dict[str, Any]:

@@ -3,7 +3,7 @@
     python benchmarks/pipelines.py MODEL TEXT [--to de] [--rows 20000] [--cores 2]
 
 The rows are the first lines of TEXT. Ray's time includes starting its workers and loading the model, but not starting
-the cluster. Run it on an idle machine.
+the cluster, which has run one job before. Run it on an idle machine.
 """
 
 import argparse
@@ -11,8 +11,11 @@ import itertools
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -43,26 +46,45 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         pq.write_table(table, work / "source.parquet")
-        started = time.perf_counter()
-        translator = tolka.load(model, threads=given.cores, device="cpu")
-        outcome = translator.translate_file(work / "source.parquet", work / "one.parquet", given.to, column="text")
-        alone = time.perf_counter() - started
-        sentences = outcome.tally.sentences
-        print(f"{len(texts):,} rows, {sentences:,} sentences, {given.cores} cores")
-        print(f"one process  {alone:7.1f} s  {sentences / alone:8.1f} sentences/s")
 
-        with local_cluster(given.cores) as ray:
+        def alone():
+            translator = tolka.load(model, threads=given.cores, device="cpu")
+            translator.translate_file(work / "source.parquet", work / "one.parquet", given.to, column="text")
+
+        def shared(rows, name):
             from tolka.ray import translate
 
-            started = time.perf_counter()
-            dataset = ray.data.read_parquet(work / "source.parquet").repartition(
-                target_num_rows_per_block=ROWS_PER_BLOCK
-            )
-            translate(dataset, model, "text", given.to).write_parquet(work / "ray")
-            shared = time.perf_counter() - started
-        print(f"Ray Data     {shared:7.1f} s  {sentences / shared:8.1f} sentences/s  {alone / shared:.0%}")
+            dataset = ray.data.read_parquet(work / rows).repartition(target_num_rows_per_block=ROWS_PER_BLOCK)
+            translated = translate(dataset, model, "text", given.to, workers=given.cores)
+            translated.write_parquet(work / name)
+
+        times = {"one process": timed(alone)}
+        with local_cluster(given.cores) as ray:
+            pq.write_table(table[:1], work / "row.parquet")
+            times["Ray, a first job of one row"] = timed(shared, "row.parquet", "row")
+            times["Ray"] = timed(shared, "source.parquet", "ray")
+        print(f"{len(texts):,} rows, {given.cores} cores")
+        for name, (wall, processor) in times.items():
+            print(f"{name:28} {wall:7.1f} s, and {processor:7.1f} s of processor time")
+        wall, processor = times["one process"] / times["Ray"]
+        print(f"Ray has {wall:.0%} of one process's speed, and {processor:.0%} by processor time")
         is_same = pq.read_table(work / "ray").sort_by("id").equals(pq.read_table(work / "one.parquet"))
-        print("the same rows" if is_same else "THE ROWS DIFFER")
+        print("The rows are the same." if is_same else "THE ROWS DIFFER.")
+
+
+def clocks():
+    """Wall time, and the processor time of this process and all below it."""
+    processor = 0.0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            processor += sum(process.cpu_times()[:4])
+    return np.array([time.perf_counter(), processor])
+
+
+def timed(work, *arguments):
+    before = clocks()
+    work(*arguments)
+    return clocks() - before
 
 
 if __name__ == "__main__":

@@ -53,6 +53,9 @@ def translate(
     loading = Loading.checked({"threads": threads, "device": device, "precision": precision})
     target = open_model(model).direction(to, source).target  # a mistake shows here, and not in every worker's log
     folder = Path(model).expanduser()
+    if _fills_lone_machine(workers or 1, num_cpus):
+        # Reading and writing wait for a free core, and so would wait for ever. They need little of one.
+        workers, num_cpus = workers or 1, threads - 1
     return dataset.map_batches(
         _Worker,
         fn_constructor_kwargs={
@@ -67,6 +70,14 @@ def translate(
         batch_size=ROWS_PER_CARD if num_gpus else ROWS_PER_CORE * threads,
         batch_format="pyarrow",
     )
+
+
+def _fills_lone_machine(workers: int, num_cpus: float) -> bool:
+    if not ray.is_initialized():
+        ray.init()
+    cores = ray.cluster_resources().get("CPU", 0)
+    is_alone = sum(node["Alive"] for node in ray.nodes()) == 1
+    return is_alone and 0 <= cores - workers * num_cpus < 1
 
 
 class _Worker:

@@ -14,7 +14,7 @@ from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
-from tolka.documents import format_of, translate_document
+from tolka.documents import format_of, read_document, translate_documents
 from tolka.translation.result import Translation
 
 OFFICE = "http://schemas.openxmlformats.org"
@@ -111,7 +111,8 @@ def measure(path: Path) -> tuple[float, float]:
     """Seconds, and the megabytes by which the peak rose."""
     import_module(format_of(path).module)
     start, peak = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    translate_document(path, path.with_stem("translated"), capitals, None)
+    translate_documents([document := read_document(path)], capitals)
+    path.with_stem("translated").write_bytes(document.content())
     return time.process_time() - start, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak) / 1000
 
 

@@ -102,7 +102,7 @@ def growth(arguments, work):
             for existing in (None, output):
                 document = read_document(source, "de", existing=existing)
                 translate_documents([document], lambda texts, _: [Translation(f"Neu {each.text}") for each in texts])
-                document.save(output)
+                output.write_bytes(document.content())
             seconds.append(time.process_time() - start)
         print(f"{suffix}: 2,000 messages {seconds[1]:.2f} s, 20,000 messages {seconds[2]:.2f} s")
 

@@ -1,6 +1,5 @@
 import pytest
-
-from tolka.documents import translate_document
+from documents.stand_ins import translate_document
 
 
 @pytest.fixture

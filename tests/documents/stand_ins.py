@@ -2,9 +2,17 @@
 
 import re
 
+from tolka.documents import read_document, translate_documents
 from tolka.translation.result import Token, Translation
 
 HOSTILE = "<script>x()</script> ]]> --> *a* _b_ [c](d) `e` | &amp; \"f' {\\an8} \\\n\n# g \x00\x0b <!-- $h$ !"
+
+
+def translate_document(source, output, translate, language, encoding=None, source_language=None):
+    document = read_document(source, language, source=source_language, encoding=encoding)
+    translate_documents([document], translate)
+    output.write_bytes(document.content())
+    return document
 
 
 def stand_in(change=str, order=list, attend=lambda span, text: span):

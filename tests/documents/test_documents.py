@@ -13,7 +13,6 @@ from tolka.documents import (
     check_output_name,
     format_of,
     read_document,
-    translate_document,
     translate_documents,
 )
 from tolka.errors import TolkaError
@@ -76,12 +75,6 @@ def test_an_outputs_name_must_fit_its_format(source, allowed, refused):
             check_output_name(Path(name), format_of(Path(source)))
 
 
-def test_a_wrong_name_is_refused_before_anything_is_translated(tmp_path):
-    (source := tmp_path / "a.md").write_text("text")
-    with pytest.raises(TolkaError, match=r"must end in \.md"):
-        translate_document(source, tmp_path / "b.xlf", pytest.fail, "de")
-
-
 @pytest.mark.parametrize(
     ("suffix", "frame"),
     [
@@ -113,34 +106,13 @@ def test_documents_share_their_batches_and_report_each_segment(tmp_path):
     assert documents[1].content() == b"<title>SAME</title>\n<table><tr>\n<td>Cell</table>"
 
 
-@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
-def test_the_input_is_never_replaced(tmp_path, link):
-    (source := tmp_path / "a.md").write_text("text")
-    link(tmp_path / "b.md", source)
-    with pytest.raises(TolkaError, match="is the input"):
-        translate_document(source, tmp_path / "b.md", upper, "de")
-    assert source.read_text() == "text"
-
-
-def test_a_failure_leaves_the_old_output(tmp_path):
-    def interrupted(texts, align):
-        raise KeyboardInterrupt
-
-    (source := tmp_path / "a.md").write_text("text")
-    (output := tmp_path / "b.md").write_text("old")
-    with pytest.raises(KeyboardInterrupt):
-        translate_document(source, output, interrupted, "de")
-    assert output.read_text() == "old"
-    assert sorted(tmp_path.iterdir()) == [source, output]
-
-
 def test_missing_and_oversized_files_are_refused(tmp_path):
     with pytest.raises(TolkaError, match=r"a\.md: No such file"):
-        translate_document(tmp_path / "a.md", tmp_path / "b.md", upper, "de")
+        read_document(tmp_path / "a.md")
     with (tmp_path / "a.md").open("wb") as file:
         file.truncate(100_000_001)
     with pytest.raises(TolkaError, match="limit of 100 MB"):
-        translate_document(tmp_path / "a.md", tmp_path / "b.md", upper, "de")
+        read_document(tmp_path / "a.md")
 
 
 def test_a_missing_extra_names_the_remedy(translated, monkeypatch):

@@ -7,7 +7,7 @@ import odf.opendocument
 import openpyxl
 import pptx
 import pytest
-from documents.stand_ins import backwards, hostile, identity, marked, saying, upper
+from documents.stand_ins import backwards, hostile, identity, marked, saying, translate_document, upper
 from lxml import etree
 from odf import teletype
 from odf.text import P
@@ -19,7 +19,7 @@ from openpyxl.worksheet.table import Table
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from tolka.documents import read_document, translate_document
+from tolka.documents import read_document
 from tolka.errors import TolkaError
 
 

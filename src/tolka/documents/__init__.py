@@ -5,7 +5,6 @@ from tolka.documents.document import (
     Segment,
     Translate,
     read_document,
-    translate_document,
     translate_documents,
     translate_html,
 )
@@ -22,7 +21,6 @@ __all__ = [
     "format_of",
     "read_document",
     "refuse_structured",
-    "translate_document",
     "translate_documents",
     "translate_html",
 ]

@@ -1,4 +1,4 @@
-"""A document in three steps: read it, translate its segments together with other documents', and save it."""
+"""A document in three steps: read it, translate its segments together with other documents', and take its content."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,13 +8,12 @@ from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
-from tolka.documents.formats import HTML, SUFFIXES, check_output_name, format_of
+from tolka.documents.formats import HTML, SUFFIXES, format_of
 from tolka.documents.inline import TaggedText
 from tolka.documents.interface import Content, Format, Request, Unit
 from tolka.documents.passage import MAX_BYTES, OBJECT, Passage, Refused
 from tolka.documents.segmenting import tagged_texts, with_inner
 from tolka.errors import TolkaError, Unreadable, needing
-from tolka.files import replacing
 from tolka.text.decoding import naming_errors
 from tolka.translation.corrections import aligned_like
 from tolka.translation.glosses import doubtful_phrases, with_glosses
@@ -97,18 +96,6 @@ class Document:
                 self._written = self._content.write()
         return self._written
 
-    def save(self, output: Path) -> None:
-        """The output appears whole or not at all."""
-        self.check_output(output)
-        with replacing(output) as temporary:
-            temporary.write_bytes(self.content())
-
-    def check_output(self, output: Path) -> None:
-        """What `save` would refuse, to be known before the time is spent."""
-        if output.exists() and Path(self.name).exists() and output.samefile(self.name):
-            raise TolkaError(f"{output} is the input file. Give the translation another name")
-        check_output_name(output, self.format)
-
 
 def read_document(
     path: Path,
@@ -149,23 +136,6 @@ def translate_documents(
         for window in _translated(remembered, model):
             for segment, machine in _glossed(window, model):
                 segment.accept(aligned_like(segment.translation or machine, machine))
-
-
-def translate_document(
-    source: Path,
-    output: Path,
-    translate: Translate,
-    target_language: str | None,
-    encoding: str | None = None,
-    *,
-    source_language: str | None = None,
-) -> Document:
-    """All three steps for one file."""
-    document = read_document(source, target_language, source=source_language, encoding=encoding)
-    document.check_output(output)
-    translate_documents([document], translate)
-    document.save(output)
-    return document
 
 
 def translate_html(

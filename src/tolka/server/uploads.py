@@ -26,7 +26,7 @@ class Upload(NamedTuple):
         if format_of(self.path):
             document = read_document(self.path, self.target, source=self.source)
             translate_documents([document], translate, without_memory(translate))
-            document.save(self.output)
+            self.output.write_bytes(document.content())
             return document.untranslated
         with self.output.open("w", encoding="utf-8", newline="\n") as file:
             for lines in read_blocks(self.path):

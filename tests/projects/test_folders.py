@@ -85,3 +85,11 @@ def test_lines_are_written_as_the_name_says(translator):
     write({"in.txt": f"{WATER}\n"})
     translator.translate_file("in.txt", "out.txt.gz", memory={WATER: "On\ntwo lines."})
     assert gzip.decompress(Path("out.txt.gz").read_bytes()) == b"On two lines.\n"
+
+
+@pytest.mark.parametrize("encoding", ["mac-roman", "utf-8", "utf-16"])
+def test_a_stated_encoding_reaches_a_memory_unless_that_is_unicode(translator, encoding):
+    Path("in.txt").write_bytes("Iruña.".encode("mac-roman"))
+    Path("memory.tsv").write_bytes("eu\ten\nIruña.\tCafé.\n".encode(encoding))
+    translator.translate_file("in.txt", "out.txt", memory="memory.tsv", encoding="mac-roman")
+    assert read("out.txt") == "Café.\n"

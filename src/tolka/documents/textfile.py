@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tolka.text.decoding import decode_bytes
 
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINE_END = re.compile(r"\r*\n|\r")
 
 
@@ -13,7 +14,7 @@ class TextFile:
     def __init__(self, path: Path, declaration: re.Pattern[bytes] | None = None, encoding: str | None = None) -> None:
         """`declaration` finds the encoding's name, for a format whose files state it; `encoding` overrules it."""
         data = path.read_bytes()
-        self.has_bom = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        self.has_bom = data.startswith(BYTE_ORDER_MARKS)
         text = decode_bytes(data, str(path), encoding, declared_encoding(data, declaration) if declaration else None)
         self.line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
         self.text = text.replace(self.line_end, "\n").replace("\r\n", "\n")

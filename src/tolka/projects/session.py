@@ -1,19 +1,23 @@
 """A translator with all that stays the same while one language's files go through it."""
 
+import codecs
 import hashlib
 import re
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tolka import __version__
+from tolka.documents.textfile import BYTE_ORDER_MARKS
 from tolka.errors import TolkaError
 from tolka.projects.corrections import Corrections
 from tolka.projects.options import LANGUAGE, Options, named_for, paths_in
 from tolka.projects.outcome import Report
 from tolka.projects.review import Row, rows_of
+from tolka.text.decoding import naming_errors, unpacked
 from tolka.translation.message import Message
 from tolka.translation.result import Translation
 
@@ -32,10 +36,15 @@ class Session:
     def read_files(self) -> None:
         """Before any translating, and after the checks that cost nothing."""
         translator, options = self.translator, self.options
-        self.memory = translator.memory(_given(self._memories, options.memory), self._to, options.source)
+        entries = _given(self._memories, options.memory)
+        self.memory = translator.memory(entries, self._to, options.source, self._encoding(self._memories))
         self.corrections = Corrections(self._memories)
         terms = self._glossaries[0] if self._glossaries else _given([], options.glossary)
-        self._glossary = translator.glossary(terms, self._to, options.source)
+        self._glossary = translator.glossary(terms, self._to, options.source, self._encoding(self._glossaries))
+
+    def _encoding(self, files: list[Path]) -> str | None:
+        """An old source's encoding must not garble a memory or a glossary that is in Unicode."""
+        return None if not self.options.encoding or all(map(_is_unicode, files)) else self.options.encoding
 
     def _files(self, given: object) -> list[Path]:
         """Of a memory's or a glossary's files, those for this language."""
@@ -69,8 +78,9 @@ class Session:
         models = [described(list(model.files) or model) for model in self.translator.models]
         options, search = self.options, sorted(self.options.search.items())
         settings = self.source, self.target, self.translator.engine.precision, options.reflow, options.jsonl, search
+        encodings = self._encoding(self._memories), self._encoding(self._glossaries)
         given = _given(self._memories, options.memory), _given(self._glossaries, options.glossary)
-        return repr([__version__, models, settings, *map(described, given)])
+        return repr([__version__, models, settings, encodings, *map(described, given)])
 
     def translate(self, texts: Sequence[str | Message], tokens: bool, **more: Any) -> list[Translation]:
         options = self.options
@@ -106,6 +116,17 @@ class Session:
 def _given(files: list[Path], option: Any) -> Any:
     """A memory or a glossary: its files for this language, or else the object itself, if there is any."""
     return (files if paths_in(option) else option) or None
+
+
+def _is_unicode(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with naming_errors(str(path)), path.open("rb", buffering=0) as stream:
+        sample = unpacked(stream).peek()
+    with suppress(UnicodeDecodeError):
+        codecs.getincrementaldecoder("utf-8")().decode(sample)
+        return b"\0" not in sample
+    return sample.startswith(BYTE_ORDER_MARKS)
 
 
 def _holds(path: Path, source: str | None, target: str | None) -> bool:

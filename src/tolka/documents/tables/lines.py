@@ -1,6 +1,5 @@
 """The lines of a table of text, each with its own line end."""
 
-import codecs
 import io
 import sys
 from collections import deque
@@ -9,10 +8,9 @@ from contextlib import nullcontext
 
 from tolka.documents.entries import Entry
 from tolka.documents.tables import Request
+from tolka.documents.textfile import BYTE_ORDER_MARKS
 from tolka.errors import TolkaError
 from tolka.text.decoding import LONGEST_LINE, decode, naming_errors, unpacked
-
-BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class ArrivingLines:

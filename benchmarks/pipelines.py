@@ -27,7 +27,7 @@ from tolka.text.decoding import read_lines
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from local_ray import local_cluster
 
-ROWS_PER_BLOCK = 1024
+ROWS_PER_BLOCK = 4096
 
 
 def main():

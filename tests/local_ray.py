@@ -10,6 +10,7 @@ from unittest.mock import patch
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: the loopback address, and no search for another
 os.environ["RAY_DATA_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 - at its own 15, any other process starves the workers
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Translating a column of a Ray dataset. Ray shares out the rows, and repeats the work of a worker that dies."""
 
+import gc
 import math
 from os import PathLike
 from pathlib import Path
@@ -95,6 +96,8 @@ class _Worker:
             "glossary": translator.glossary(options["glossary"], *languages),
             "memory": translator.memory(options["memory"], *languages),
         }
+        gc.freeze()  # the process is this worker's own, and collections would keep walking Ray's and pandas' objects
+        gc.set_threshold(100_000)
 
     def __call__(self, table: pa.Table) -> pa.Table:
         names = table.column_names

@@ -117,7 +117,7 @@ def peak_memory(lines: list[str], converted: Path, cutter: Path) -> None:
 def main(
     data: Path, work: Path, ours: Path, sentences: int = 500, only: str = "beam greedy memory lone base opus ours"
 ) -> None:
-    """`ours` is a Multi30k English-German Transformer, such as first_model.py makes. It gets whole test sets."""
+    """`ours` is a Multi30k English-German Transformer, such as first_model.py makes. With --only student, a student."""
     whole = {name: load_task(data, name) for name in ("multi30k-de", "newstest-de")}
 
     def texts(count: int) -> list[tuple[str, Task]]:
@@ -181,18 +181,19 @@ def main(
         for name, task in texts(sentences // 2):
             race(f"OPUS-MT's shape, {name}, beam 4", task, forced_translate, theirs, scored=False)
     if "ours" in only:
-        small, theirs = (
-            tolka.load(ours, threads=THREADS),
-            in_layouts(convert_ours(ours, work / "ours"), ours / "source.spm", TINY_LAYOUTS, beam=4),
-        )
-        for name, task in whole.items():
-            result = race(f"tolka's Transformer, {name}, beam 4", task, small.translate, theirs)
-            if name == "multi30k-de":
+        small, task = tolka.load(ours, threads=THREADS), whole["multi30k-de"]
+        theirs = in_layouts(convert_ours(ours, work / "ours"), ours / "source.spm", TINY_LAYOUTS, beam=4)
+        for name, test in ("multi30k-de", task), texts(sentences)[1]:
+            result = race(f"tolka's Transformer, {name}, beam 4", test, small.translate, theirs)
+            if test is task:
                 shortcuts(task, ours, small.translate, *result)
         lone = in_layouts(work / "ours", ours / "source.spm", [(1, 1), (2, 1)], beam=4)
         theirs = {layout: one_by_one(each) for layout, each in lone.items()}
         name, task = texts(sentences)[0]
         race(f"tolka's Transformer, {name}, one at a time", task, one_by_one(small.translate), theirs, scored=False)
+    if "student" in only:
+        task, theirs = whole["multi30k-de"], in_layouts(converted, cutter, LAYOUTS[:3], PREFIX, beam=4)
+        race("A student against its teacher, beam 4", task, tolka.load(ours, threads=THREADS).translate, theirs)
 
 
 if __name__ == "__main__":

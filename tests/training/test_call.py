@@ -15,6 +15,7 @@ def test_every_setting_is_named_in_the_signature():
 
 def test_a_run_shows_its_progress_and_calls_back(few_pairs, tmp_path, caplog, untranslated):
     seen = []
+    logging.getLogger("tolka").setLevel(logging.NOTSET)  # as in a program; a command sets it
     tolka.train(few_pairs, output=tmp_path / "quiet", steps=4, quiet=True, **TINY)
     assert "validation" not in caplog.text
     tolka.train(few_pairs, output=tmp_path / "loud", steps=4, on_validation=seen.append, **TINY)

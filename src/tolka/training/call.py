@@ -134,7 +134,9 @@ def _showing_progress(wanted: bool) -> Iterator[None]:
     """On stderr, or wherever the program sends its log. A level that it has set for tolka's is left alone."""
     log, handler = logging.getLogger("tolka"), logging.StreamHandler()
     level = log.level
-    if wanted and level == logging.NOTSET:
+    if not wanted:
+        log.setLevel(max(level, logging.WARNING))
+    elif level == logging.NOTSET:
         log.setLevel(logging.INFO)
         if not log.hasHandlers():
             log.addHandler(handler)

@@ -134,3 +134,20 @@ def test_unknown_words_are_announced(few_pairs, tmp_path, caplog, untranslated):
 def test_what_cannot_be_honoured_is_refused(published, few_pairs, tmp_path, options, cause):
     with pytest.raises(tolka.TolkaError, match=cause):
         tolka.train(few_pairs, output=tmp_path / "m", steps=1, **{"init": published / "nllb"} | options)
+
+
+def test_our_own_model_keeps_its_shared_pieces_and_learns_a_new_script_as_a_new_model_would(few_pairs, tmp_path):
+    cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувшжыз")
+    parent = tolka.train(few_pairs, output=tmp_path / "parent", steps=150, **TINY)
+
+    def tune(name, pairs):
+        return tolka.train(pairs, init=tmp_path / "parent", output=tmp_path / name, steps=1, **MACHINE)
+
+    near, far = tune("near", few_pairs), tune("far", [(one, other.translate(cyrillic)) for one, other in few_pairs])
+    assert [each.description.training["optimiser"] for each in (near, far)] == ["adamw", "muon"]
+    word = "▁" + few_pairs[0][0].split()[-1][0]
+    old, new = (each.network.target_embedding[each.vocabulary.target.ids[word]] for each in (parent, far))
+    assert (
+        torch.allclose(old, new, atol=0.01)
+        and len(far.vocabulary.target.pieces) <= len(parent.vocabulary.target.pieces) + 64
+    )

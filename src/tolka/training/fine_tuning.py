@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import logging
 import math
+from collections import Counter
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.tuning import tuned
 from tolka.text.languages import language_code, language_tag
 from tolka.text.vocabulary import Lexicon, Vocabulary, learn_vocabulary
+from tolka.training.adapters import BY_TOKEN
 from tolka.training.data import Stores
 from tolka.training.material import Material
 from tolka.training.text import Text
@@ -39,6 +41,10 @@ def starting_model(
     model: LoadedModel, material: Material, directions: list[Languages], kept: Vocabulary | None, seed: int, size: int
 ) -> LoadedModel:
     """For these directions alone. `kept` is the vocabulary of a run that is being continued, and `size` a new one's."""
+    is_ours = not (model.description.origin or model.description.design.network or model.vocabulary.vectors)
+    if is_ours and model.vocabulary.target.model and _new_script(model.vocabulary, material):
+        log.info("The script is new to the model, so it gets a new vocabulary, and keeps the pieces that both have")
+        model = _with_vocabulary(model, kept or learn_vocabulary(material.sample, "subword", size), seed)
     wanted = ((), ()) if kept else _pieces(model.vocabulary, material, size)
     vocabulary, description = tuned(model, directions, wanted)
     if kept and kept.source.tags != vocabulary.source.tags:  # format 1 gave a new language no token
@@ -75,13 +81,35 @@ def _pieces(vocabulary: Vocabulary, material: Material, size: int) -> tuple[list
     for unpaired in material.unpaired:
         sources.update(characters := set("".join(unpaired.sentences)))
         targets.update(characters)
-    sides, sample = (sorted(sources), sorted(targets)), material.sample
-    for side, lexicon in enumerate([vocabulary.source, vocabulary.target]):
-        new, letters = set(lexicon.missing(sides[side])), "".join(pair[side] for pair in sample)
-        if sum(map(new.__contains__, letters)) > NEW_SCRIPT * len(letters):
-            learnt = learn_vocabulary(sample, "subword", size).target.pieces
-            sides[side].extend(piece for piece in learnt if not new.isdisjoint(piece))
-    return sides
+    new = _new_script(vocabulary, material)
+    learnt = learn_vocabulary(material.sample, "subword", size).target.pieces if new else []
+    subwords = [piece for piece in learnt if not new.isdisjoint(piece)]
+    return sorted(sources) + subwords, sorted(targets) + subwords
+
+
+def _new_script(vocabulary: Vocabulary, material: Material) -> set[str]:
+    """The characters that the vocabulary lacks, if they make up much of either side."""
+    new, sample = set[str](), material.sample
+    for side, lexicon in list(enumerate([vocabulary.source, vocabulary.target]))[material.medium != "text" :]:
+        counts = Counter("".join(pair[side] for pair in sample))
+        missing = lexicon.missing(counts)
+        if sum(counts[letter] for letter in missing) > NEW_SCRIPT * counts.total():
+            new.update(missing)
+    return new
+
+
+def _with_vocabulary(model: LoadedModel, vocabulary: Vocabulary, seed: int) -> LoadedModel:
+    """A small model spends most of its time on its output layer, and cannot afford one for two languages."""
+    old, generator = model.vocabulary.target.ids, torch.Generator().manual_seed(seed)
+    rows = torch.tensor([old.get(piece, -1) for piece in vocabulary.target.pieces])
+    weights = dict(model.network.stored_weights())
+    for name in sorted(BY_TOKEN & weights.keys()):
+        table = weights[name].detach()
+        deviation, mean = torch.std_mean(table, 0)
+        weights[name] = table[rows]
+        weights[name][rows < 0] = mean + deviation * torch.randn(weights[name][rows < 0].shape, generator=generator)
+    targets: dict[str, list[int]] = {name: [] for name in model.description.targets}
+    return assemble(model.description.model_copy(update={"targets": targets}), vocabulary, weights)
 
 
 def novelty(translator: Translator, stores: Stores) -> float:

@@ -101,7 +101,7 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
     described = offering(described, directions[: len(material.texts)])
     design = checkpoint.plan.design.with_network(network)  # a checkpoint holds no class
     description = _describe(design, text, stores, safeguards, described, start is not None)
-    weights = start.read_weights() if start else _first_weights(description.design, vocabulary, settings.seed)
+    weights = _inherited_weights(start, design) if start else _first_weights(design, vocabulary, settings.seed)
     return Prepared(assemble(description, vocabulary, weights), stores, mixture, back_translation, checkpoint)
 
 
@@ -134,6 +134,12 @@ def _describe(
         changes["longest_target"] = max(stores.longest_target(), longest)
         changes["loops"] = any(has_loop(tokens) for _, tokens in targets)
     return described.model_copy(update=changes)
+
+
+def _inherited_weights(start: LoadedModel, design: Design) -> dict[str, torch.Tensor]:
+    """The design may have fewer layers."""
+    weights = start.read_weights()
+    return {name: weights[name] for name in network_for(design, start.vocabulary).stored_weights()}
 
 
 def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:

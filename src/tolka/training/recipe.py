@@ -34,7 +34,7 @@ LADDER = [
         (512, 2048, 8, 6, 6, "pre"),
     ]
 ]
-STUDENT_DECODER = 2  # layers
+STUDENT_DECODER, FEW_PASSES = 2, 20
 TOKENS_PER_WEIGHT, WEIGHTS_PER_TOKEN = 6, 12
 CHEAP_TOKENS_PER_WEIGHT = 3.3  # for the second rung: at that width the output layer costs as much as all the others
 CONSISTENCY, CONSISTENT_FROM = 1.5, 55  # it halves the epochs, which pays only where the time allows so many
@@ -169,6 +169,7 @@ def make_plan(
     if extent.medium == "pictures" and settings.arch == "transformer" and settings.size == "auto":
         given = {"encoder_layers": 1} | given  # the vision model is the encoder
     rank = _adapter_rank(given, start, memory) if start else 0
+    inherited = start.description.design if start else None
 
     def tokens_in(minutes: float, design: Design) -> float:
         layers, output = _multiplications(design, extent.pieces)
@@ -176,7 +177,7 @@ def make_plan(
         return 60 * minutes * speed() / operations
 
     def design_of(parts: dict[str, Any]) -> Design:
-        return start.description.design if start else design_for(settings.arch, chosen | parts | given)
+        return inherited or design_for(settings.arch, chosen | parts | given)
 
     budget = {limit: given[limit] for limit in ("minutes", "epochs", "steps") if limit in given}
     if not budget:
@@ -215,6 +216,8 @@ def make_plan(
             chosen |= {"encoder_layers": min(depth - STUDENT_DECODER, 6), "decoder_layers": STUDENT_DECODER}
     # A model of ours that has a new language to learn is trained as a new one is.
     is_tuned = start is not None and bool(rank or extent.novelty < FAR or start.description.origin)
+    if inherited and not is_tuned and "minutes" in budget and tokens_for(inherited) < FEW_PASSES * corpus:
+        inherited = _within_budget(inherited, tokens_for(inherited))
     if not (is_tuned or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
         chosen["consistency"] = CONSISTENCY
     tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
@@ -244,6 +247,16 @@ def make_plan(
         validation_tokens=max(round(tokens / 200), 500 if rank else 4000),
         **budget,
     )
+
+
+def _within_budget(design: Design, tokens: float) -> Design:
+    """Only the lower layers of a Transformer, if so few tokens could not feed them all."""
+    if design.family != "transformer" or design.network:
+        return design
+    if tokens >= CHEAP_TOKENS_PER_WEIGHT * _multiplications(design, 1)[0]:
+        return design
+    depths = {name: min(getattr(design, name), LADDER[0][name]) for name in ("encoder_layers", "decoder_layers")}
+    return design.model_copy(update=depths)
 
 
 def _adapter_rank(given: dict[str, Any], start: LoadedModel, memory: float) -> int:

@@ -125,9 +125,9 @@ def test_unknown_words_are_announced(few_pairs, tmp_path, caplog, untranslated):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"target_language": "ain"}, "Give --from"),
-        ({"source_language": "en"}, "with --to"),
-        (LANGUAGES | {"adapter_rank": 2, "copying": 0.1}, "Leave out --copying"),
+        ({"target_language": "ain"}, "Give `source_language`"),
+        ({"source_language": "en"}, "with `target_language`"),
+        (LANGUAGES | {"adapter_rank": 2, "copying": 0.1}, "Leave out `copying`"),
         (LANGUAGES | {"adapter_rank": 2, "init": None}, "is for fine-tuning"),
     ],
 )

@@ -20,7 +20,7 @@ class Gated:
     def __init__(self, translator):
         self.real, self.sizes, self.gate = translator.engine, queue.Queue(), queue.Queue()
         self.translator = copy.copy(translator)
-        self.translator.engine = self
+        self.translator._engine = self
         self.batcher, self.clients = Batcher(1), ThreadPoolExecutor(8)
 
     def search(self, jobs, *arguments, **options):

@@ -4,6 +4,7 @@ A command's time is its whole process. A library call's is its second in one pro
 """
 
 import gc
+import json
 import os
 import subprocess
 import sys
@@ -20,11 +21,14 @@ import shapes
 import tolka
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.reading import open_corpus
+from tolka.corpus.suspects import find_suspects
 from tolka.evaluation.explaining import explain
 from tolka.evaluation.plots import plot_alignment
 from tolka.evaluation.report import report_html
 from tolka.evaluation.scoring import score_files
 from tolka.evaluation.trial import run_trials
+from tolka.projects.aligning import align_files
+from tolka.storage.exporters import export
 from tolka.text.decoding import read_lines
 from tolka.translation.rescoring import rescore
 
@@ -60,13 +64,35 @@ def cases(data: Path, work: Path, large: bool) -> Iterator[Case]:
 
     yield "corpus", pairs, ["corpus", *files], lambda: list(Cleaner().clean(open_corpus(files)))
     yield (
+        "corpus --suspects",
+        pairs,
+        ["corpus", *files, "--suspects", work / "suspects.tsv"],
+        lambda: find_suspects(open_corpus(files)),
+    )
+    yield "align --lines", pairs, ["align", *files, "--lines"], lambda: align_files(*files, lines=True)
+    yield (
         "train --epochs 5",
         pairs,
         ["train", *files, "-o", model, "--overwrite", "--epochs=5"],
-        lambda: tolka.train(files, output=model, overwrite=True, epochs=5),
+        lambda: tolka.train(files, output=model, overwrite=True, epochs=5, quiet=True),
+    )
+    exported, name = work / "exported", T5 if large else model
+    yield (
+        "export",
+        "t5-small" if large else "that model",
+        ["export", name, "-o", exported, "--format=ctranslate2", "--overwrite"],
+        lambda: export(name, exported, "ctranslate2", overwrite=True),
     )
     yield "translate", size, ["translate", T5, source, "--to=de"], lambda: t5.translate(sources, "de")
 
+    table = work / "table.jsonl"
+    table.write_text("".join(json.dumps({"text": line}) + "\n" for line in sources), encoding="utf-8")
+    yield (
+        "translate --column",
+        size,
+        ["translate", T5, table, "--to=de", "--column=text"],
+        lambda: t5.translate_file(table, work / "table.de.jsonl", "de", column="text", overwrite=True),
+    )
     document = data / "formats" / "transfer-learning.en.srt"
 
     def translated() -> Path:  # a new name, since an output that is up to date is not made again

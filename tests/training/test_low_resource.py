@@ -12,7 +12,7 @@ import tolka
 from tolka.corpus.store import TokenStore
 from tolka.search.beam import Job
 from tolka.settings import SearchSettings
-from tolka.training import distillation
+from tolka.training import distillation, run
 from tolka.training.data import Lesson, Stores
 from tolka.training.mixture import BALANCE, STAGES, Mixture
 from tolka.translation.translator import Translator
@@ -148,3 +148,19 @@ def test_a_least_length_lengthens_only_what_has_more_to_say():
 
     assert sum(lengths(8)) > sum(lengths(0))
     assert lengths(8, alpha=1) == lengths(0) and lengths(8, beam=1) == lengths(0, beam=1)
+
+
+def test_each_direction_is_validated_on_pairs_that_no_direction_has_learnt(tmp_path, monkeypatch):
+    def stop(request, prepared, *_):
+        raise LookupError(prepared.stores)
+
+    monkeypatch.setattr(run, "announce", stop)
+    given = [{name: row[name] for name in ("fr", "en")} for row in rows(5, seed=3)]
+    with pytest.raises(LookupError) as stopped:
+        tolka.train(rows(200), valid=given, source_language="en,de", output=tmp_path, **QUICK)
+    stores = stopped.value.args[0]
+    lessons = {lesson.direction[:2]: lesson for lesson in stores.lessons}
+    assert set(lessons["en", "fr"].valid) == {(row["en"], row["fr"]) for row in given}
+    opposite = lessons["de", "en"]
+    learnt = {opposite.tokeniser.decode(stores.train.pair(row))[::-1] for row in opposite.rows}
+    assert lessons["en", "de"].valid and learnt.isdisjoint(lessons["en", "de"].valid)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from tolka.corpus.columns import Table, candidate_columns, find, label_language, name_words
+from tolka.corpus.columns import Table, Wanted, candidate_columns, find, label_language, name_words
 from tolka.corpus.files import Layout
 from tolka.corpus.reading import Corpus, corpus_of, read_tables
 from tolka.errors import TolkaError
@@ -18,9 +18,8 @@ def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> 
     """One corpus for each direction. Either side of `asked` may list languages, with commas between them."""
     sources, targets = map(listed, asked)
     wanted = tuple(name or None for names in (sources, targets) for name in names or [""])
-    tables = [(Path(), data)] if isinstance(data, Table) else read_tables(data, wanted, layout)
     found: dict[tuple[str, str], list[tuple[Path, Table]]] = {}
-    unsorted = []
+    tables, unsorted = _tables(data, wanted, layout), []
     for path, table in tables:
         directions = _directions(path, table, sources, targets, list(found))
         for direction in directions:
@@ -41,6 +40,24 @@ def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> 
         Corpus(language_tag(source), language_tag(target), corpus_of(its_tables, (source, target)).parts)
         for (source, target), its_tables in found.items()
     ]
+
+
+def corpora_for(data: Data, directions: Sequence[Languages], layout: Layout | None) -> list[Corpus | None]:
+    """What there is for each of these directions, whose languages are known. Every file must serve one."""
+    tables = _tables(data, tuple(name for direction in directions for name in direction), layout)
+
+    def serves(table: Table, direction: Languages) -> bool:
+        return all(name and find(table.labels, name) for name in direction)
+
+    for _, table in tables:
+        if not any(serves(table, direction) for direction in directions):
+            raise TolkaError(f"{table.name} has none of the corpus's directions. Name its languages, or leave it out.")
+    serving = [[(path, table) for path, table in tables if serves(table, direction)] for direction in directions]
+    return [corpus_of(its, direction) if its else None for its, direction in zip(serving, directions, strict=True)]
+
+
+def _tables(data: Data, wanted: Wanted, layout: Layout | None) -> list[tuple[Path, Table]]:
+    return [(Path(), data)] if isinstance(data, Table) else read_tables(data, wanted, layout)
 
 
 def listed(asked: str | None) -> list[str]:

@@ -42,23 +42,7 @@ def distilled(request: Request, team: Team) -> list[Corpus]:
     teacher = open_model(name)
     if teacher.vocabulary.vectors:
         raise TolkaError(f"{name} reads {teacher.vocabulary.medium}, and a teacher must read text. Give another.")
-    files = (
-        [] if isinstance(request.data, Table) else [f for path in request.data for f in files_in(path, request.layout)]
-    )
-    if files and _are_sources(files):
-        source = request.languages[0] or distinct_language(files[0].basename, "") or None
-        directions = [teacher.direction(target or None, source) for target in listed(request.languages[1]) or [""]]
-        sources = list(sentences_in(files, directions[0].source))
-        lessons = [(Corpus(each.source, each.target, []), each, sources) for each in directions]
-    else:
-        lessons = [
-            (
-                corpus,
-                teacher.direction(corpus.target_language, corpus.source_language),
-                [pair.source for pair in corpus],
-            )
-            for corpus in open_corpora(request.data, request.languages, request.layout)
-        ]
+    lessons = list(_lessons(request, teacher))
     corpora = []
     for number, (corpus, direction, sources) in enumerate(lessons, 1):
         seconds = 60 * (request.settings.minutes or math.inf) * TEACHERS_SHARE * number / len(lessons)
@@ -69,10 +53,32 @@ def distilled(request: Request, team: Team) -> list[Corpus]:
     return corpora
 
 
+def _lessons(request: Request, teacher: LoadedModel) -> Iterator[tuple[Corpus, Direction, list[str]]]:
+    """For each direction: the pairs that there are, and the sources for the teacher."""
+    paths = [] if isinstance(request.data, Table) else request.data
+    files = [file for path in paths for file in files_in(path, request.layout)]
+    if files and _are_sources(files):
+        source = request.languages[0] or distinct_language(files[0].basename, "") or None
+        for target in listed(request.languages[1]) or [""]:
+            direction = teacher.direction(target or None, source)
+            yield Corpus(direction.source, direction.target, []), direction, list(sentences_in(files, direction.source))
+    else:
+        for corpus in open_corpora(request.data, request.languages, request.layout):
+            direction = teacher.direction(corpus.target_language, corpus.source_language)
+            yield corpus, direction, [pair.source for pair in corpus]
+
+
 def _are_sources(files: Sequence[File]) -> bool:
     """Plain files are sources unless their names give two languages, as those of aligned files do."""
     languages = {language_code(distinct_language(file.basename, "")) for file in files} - {None}
-    return len(languages) < 2 and all(map(is_plain_text, files))
+    if len(languages) > 1 or not all(map(is_plain_text, files)):
+        return False
+    if not languages and len(files) == 2 and len({sum(1 for _ in file.lines()) for file in files}) == 1:
+        raise TolkaError(
+            f"{files[0].name} and {files[1].name} may be aligned, or both be sources for the teacher. "
+            "Name their languages, as in first.en and second.de."
+        )
+    return True
 
 
 class _Teaching:

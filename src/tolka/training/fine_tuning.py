@@ -105,9 +105,9 @@ def _with_vocabulary(model: LoadedModel, vocabulary: Vocabulary, seed: int) -> L
     weights = dict(model.network.stored_weights())
     for name in sorted(BY_TOKEN & weights.keys()):
         table = weights[name].detach()
-        deviation, mean = torch.std_mean(table, 0)
         weights[name] = table[rows]
-        weights[name][rows < 0] = mean + deviation * torch.randn(weights[name][rows < 0].shape, generator=generator)
+        noise = torch.randn(weights[name][rows < 0].shape, generator=generator)
+        weights[name][rows < 0] = noise * table.shape[-1] ** -0.5  # as small as a new model's
     targets: dict[str, list[int]] = {name: [] for name in model.description.targets}
     return assemble(model.description.model_copy(update={"targets": targets}), vocabulary, weights)
 

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from tolka.corpus.cleaning import Cleaner
 from tolka.corpus.columns import Table
-from tolka.corpus.directions import Languages, open_corpora
+from tolka.corpus.directions import corpora_for, open_corpora
 from tolka.corpus.files import Layout
 from tolka.corpus.reading import Corpus
 from tolka.errors import TolkaError
 from tolka.text import Medium
-from tolka.text.languages import language_code
 from tolka.training.distillation import distilled
 from tolka.training.distributed import Team
 from tolka.training.request import Request
@@ -61,7 +60,11 @@ def read_material(request: Request, team: Team) -> Material:
         corpora = distilled(request, team)
     scratch: Path | None = request.output if team.leads else None
     valid = _validation_sets(request, corpora) if request.valid else [[] for _ in corpora]
-    texts = [Text(corpus, given, scratch, len(corpora)) for corpus, given in zip(corpora, valid, strict=True)]
+    texts: list[Text] = []
+    for corpus, given in zip(corpora, valid, strict=True):
+        # Opposite directions hold the same pairs out, or each would be trained on the other's validation set.
+        mirror = next((text for text, other in zip(texts, corpora, strict=False) if _is_mirror(corpus, other)), None)
+        texts.append(mirror.swapped() if mirror else Text(corpus, given, scratch, len(corpora)))
     if len(texts) > 1 or request.settings.both_ways or request.unpaired:
         _require_languages(texts)
     if request.settings.both_ways:
@@ -92,23 +95,13 @@ def _validation_sets(request: Request, corpora: Sequence[Corpus]) -> list[list[T
         source, target = request.languages
         asked = source or corpora[0].source_language, target or corpora[0].target_language
         return [_pairs(open_corpora(request.valid, asked, request.layout)[0], corpora[0])]
-    sets: list[list[TextPair]] = [[] for _ in corpora]
-    for other in open_corpora(request.valid, (None, None), request.layout):
-        codes, is_used = _codes(other), False
-        for corpus, pairs in zip(corpora, sets, strict=True):
-            if set(_codes(corpus)) == set(codes):
-                step, is_used = 1 if _codes(corpus) == codes else -1, True
-                pairs += [(pair[::step][0], pair[::step][1]) for pair in _pairs(other, corpus)]
-        if not is_used:
-            log.warning(f"{other.parts[0].table.name} has a direction that is not trained, which is not validated.")
-    if not any(sets):
-        raise TolkaError("The validation set has none of the corpus's directions. Name its languages as the corpus's.")
-    return sets
+    directions = [(corpus.source_language, corpus.target_language) for corpus in corpora]
+    found = corpora_for(request.valid, directions, request.layout)
+    return [_pairs(valid, corpus) if valid else [] for valid, corpus in zip(found, corpora, strict=True)]
 
 
-def _codes(corpus: Corpus) -> Languages:
-    source, target = (name and language_code(name) for name in (corpus.source_language, corpus.target_language))
-    return source, target
+def _is_mirror(one: Corpus, other: Corpus) -> bool:
+    return list(one.parts) == [part._replace(source=part.target, target=part.source) for part in other.parts]
 
 
 def _pairs(valid: Corpus, corpus: Corpus) -> list[TextPair]:

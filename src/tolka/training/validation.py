@@ -18,7 +18,7 @@ from tolka.translation.translator import Translator
 log = logging.getLogger(__name__)
 JUDGED = 100  # pairs that are translated to compare weights
 SAMPLES, SHOWN = 3, 300  # translations at the end, and characters of each
-LONG_ENOUGH = 0.97  # of the references' characters
+LONG_ENOUGH, CLEAR_GAIN = 0.97, 0.2  # of the references' characters; and points of chrF
 FLOORS = (0.85, 1.0, 1.2)  # of the references' tokens for each source token
 FEWEST_FITTED, MOST_FITTED = 30, 200  # pairs
 
@@ -53,7 +53,7 @@ def fit_length(translator: Translator, lesson: Lesson, outputs: Sequence[str], d
     tokens = lesson.tokeniser.encode(pairs)
     sources = sum(len(source) - len(lesson.tokeniser.source_prefix) for source, _ in tokens)
     usual = sum(len(target) - len(lesson.tokeniser.opening) for _, target in tokens) / sources
-    name, best, best_chrf = described.name_of(lesson.direction), 0.0, _chrf(outputs, pairs)
+    name, best, best_chrf = described.name_of(lesson.direction), 0.0, _chrf(outputs, pairs) + CLEAR_GAIN
     for floor in FLOORS:
         if sum(map(len, outputs)) >= LONG_ENOUGH * wanted or time.monotonic() > deadline:
             break

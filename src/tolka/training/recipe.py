@@ -23,7 +23,7 @@ LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of ph
 MOST_EPOCHS, TUNING_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 3, 30, 2048
 FAR, FURTHEST_RATE = 0.8, 10  # the novelty of another language, and the rate that it needs against a known one's
 # A Transformer is the largest of these that the budget can feed and the corpus can fill.
-LADDER = [
+LADDER: list[dict[str, Any]] = [
     dict(zip(("width", "feed_forward", "heads", "encoder_layers", "decoder_layers", "norm"), rung, strict=True))
     for rung in [
         (128, 384, 4, 2, 2, "post"),

@@ -11,11 +11,8 @@ import itertools
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -64,27 +61,17 @@ def main():
             times["Ray, a first job of one row"] = timed(shared, "row.parquet", "row")
             times["Ray"] = timed(shared, "source.parquet", "ray")
         print(f"{len(texts):,} rows, {given.cores} cores")
-        for name, (wall, processor) in times.items():
-            print(f"{name:28} {wall:7.1f} s, and {processor:7.1f} s of processor time")
-        wall, processor = times["one process"] / times["Ray"]
-        print(f"Ray has {wall:.0%} of one process's speed, and {processor:.0%} by processor time")
+        for name, seconds in times.items():
+            print(f"{name:28} {seconds:7.1f} s")
+        print(f"Ray has {times['one process'] / times['Ray']:.0%} of one process's speed")
         is_same = pq.read_table(work / "ray").sort_by("id").equals(pq.read_table(work / "one.parquet"))
         print("The rows are the same." if is_same else "THE ROWS DIFFER.")
 
 
-def clocks():
-    """Wall time, and the processor time of this process and all below it."""
-    processor = 0.0
-    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            processor += sum(process.cpu_times()[:4])
-    return np.array([time.perf_counter(), processor])
-
-
 def timed(work, *arguments):
-    before = clocks()
+    start = time.perf_counter()
     work(*arguments)
-    return clocks() - before
+    return time.perf_counter() - start
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ test: .venv/for-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 .venv/for-test: EXTRAS := [dev]
 .venv/for-%: pyproject.toml constraints.txt

@@ -7,6 +7,7 @@ import math
 import random
 import tempfile
 import unicodedata
+import weakref
 from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Self
@@ -45,6 +46,7 @@ class Text:
         cleaner, size = Cleaner(source for source, _ in given), max(SAMPLE // among, 5000)
         digest, draw = hashlib.blake2b(repr(list(given)).encode()), random.Random(0).random
         self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 - it lives as long as this object
+        weakref.finalize(self, self._file.close)
         sample: list[TextPair] = []
         for index, (source, target, _, _) in enumerate(cleaner.clean(corpus)):
             line = f"{source}\t{target}\n".encode()
@@ -67,13 +69,13 @@ class Text:
             raise TolkaError("The corpus has just one source sentence, and validation needs another. Give more pairs.")
         self._held_out = set() if given else {same_sentence(source) for source, _ in self.valid}
         self._dropped: Set[str] = frozenset()
-        self._swapped = False
+        self._opposite: Text | None = None  # that this was swapped from, and whose file it reads
         self.sample = list(self._unheld(sample))
 
     def swapped(self) -> Self:
         """The other direction, with the same pairs held out."""
         other = copy.copy(self)
-        other.languages, other._swapped = self.languages[::-1], True
+        other.languages, other._opposite = self.languages[::-1], self
         other.valid, other.sample = ([pair[::-1] for pair in pairs] for pairs in (self.valid, self.sample))
         return other
 
@@ -90,7 +92,7 @@ class Text:
     def training_pairs(self) -> Iterator[TextPair]:
         self._file.seek(0)
         pairs = self._unheld(line[:-1].decode().split("\t") for line in self._file)
-        if not self._swapped:
+        if not self._opposite:
             return pairs
         unseen = {same_sentence(source) for source, _ in self.valid}
         return ((target, source) for source, target in pairs if same_sentence(target) not in unseen)

@@ -28,9 +28,9 @@ def open_corpora(data: Data, asked: Languages, layout: Layout | None = None) -> 
             unsorted.append(table)
     if len(found) < 2 and len(sources) < 2 and len(targets) < 2:
         return [corpus_of(tables, asked)]
-    for table in unsorted:
+    if unsorted:
         raise TolkaError(
-            f"{table.name} names no two languages that are wanted, and the corpus has several directions. "
+            f"{unsorted[0].name} names no two languages that are wanted, and the corpus has several directions. "
             "Name them in its headings or as in train.en-de.en, and see that --from and --to list them."
         )
     for side, languages in enumerate([sources, targets]):

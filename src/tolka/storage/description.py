@@ -91,7 +91,8 @@ class Description(Settings):
 
     def some_direction(self) -> Direction:
         """For work in which the languages do not matter."""
-        for source, target in self.trained:
+        if self.trained:
+            source, target = self.trained[0]
             return self.direction(target, source)
         return self.direction(next(iter(self.targets), None), next(iter(self.source_languages), None))
 

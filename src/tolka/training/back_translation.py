@@ -32,8 +32,9 @@ class BackTranslation:
     def __init__(self, material: Material, stores: Stores) -> None:
         self._uses: dict[int, Use] = {}  # by the lesson's number
         numbers = {text.languages: number for number, text in enumerate(material.every_text)}
+        offered = [text.languages for text in material.texts]
+        longest = stores.longest_source() if material.unpaired else 0
         for language, sentences, _ in material.unpaired:
-            offered = [text.languages for text in material.texts]
             # Text in a language that no direction writes serves as a source, which is called self-training.
             writing = [(direction, direction[::-1]) for direction in offered if direction[1] == language]
             for direction, translating in writing or [(each, each) for each in offered if each[0] == language]:
@@ -42,7 +43,7 @@ class BackTranslation:
                 lessons = stores.lessons[numbers[direction]], stores.lessons[numbers[translating]]
                 tokeniser = lessons[1].tokeniser
                 lengths = np.array(list(map(len, tokeniser.vocabulary.source.encode_all(sentences, tokeniser.cores))))
-                fitting = np.flatnonzero(lengths <= stores.longest_source())
+                fitting = np.flatnonzero(lengths <= longest)
                 self._uses[numbers[direction]] = Use(*lessons, [sentences[at] for at in fitting], lengths[fitting])
         self.made: list[TokenStore | None] = [None] * len(stores.lessons)
 
@@ -96,5 +97,7 @@ def _translated(engine: Engine, use: Use, sentences: list[str]) -> list[TokenPai
     ]
     found = zip(sentences, (best for best, *_ in engine.search(jobs, SEARCH)), strict=True)
     pairs = [(sentence, tokeniser.vocabulary.target.decode(best.tokens)) for sentence, best in found if best.ended]
-    step = 1 if use.translating is use.lesson else -1
-    return use.lesson.tokeniser.encode([(pair[::step][0], pair[::step][1]) for pair in pairs if pair[1]])
+    pairs = [(sentence, translation) for sentence, translation in pairs if translation]
+    if use.translating is not use.lesson:
+        pairs = [(translation, sentence) for sentence, translation in pairs]
+    return use.lesson.tokeniser.encode(pairs)

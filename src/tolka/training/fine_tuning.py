@@ -90,7 +90,8 @@ def _pieces(vocabulary: Vocabulary, material: Material, size: int) -> tuple[list
 def _new_script(vocabulary: Vocabulary, material: Material) -> set[str]:
     """The characters that the vocabulary lacks, if they make up much of either side."""
     new, sample = set[str](), material.sample
-    for side, lexicon in list(enumerate([vocabulary.source, vocabulary.target]))[material.medium != "text" :]:
+    for side in (0, 1) if material.medium == "text" else (1,):
+        lexicon = vocabulary.target if side else vocabulary.source
         counts = Counter("".join(pair[side] for pair in sample))
         missing = lexicon.missing(counts)
         if sum(counts[letter] for letter in missing) > NEW_SCRIPT * counts.total():

@@ -60,6 +60,11 @@ class Unreadable(TolkaError):
     """The fault lies with one file, so work on other files can go on."""
 
 
+def advice(message: str) -> str:
+    """For the log, with its options worded as an error's are."""
+    return str(TolkaError(message))
+
+
 @contextmanager
 def naming_options() -> Iterator[None]:
     """While a command runs, in all of its threads."""

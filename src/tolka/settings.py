@@ -79,6 +79,7 @@ class Shape(Settings):
 class Designed(Shape):
     """What every design has: the user's own class, if it has one. A folder holds the name, and never the code."""
 
+    output_bias: bool = False
     network: str | None = None
     network_class: type | None = Field(None, exclude=True, repr=False)
 
@@ -124,7 +125,6 @@ class TransformerDesign(TransformerShape, Designed):
     scale_embeddings: bool = True
     scale_scores: bool = True
     scale_output: bool = False
-    output_bias: bool = False
     positions: Literal["sinusoids", "fairseq", "learnt"] = "sinusoids"  # fairseq's sinusoids have other wavelengths
     position_offset: Size = 0  # the row of the first token's position
     max_positions: Count = 4096  # rows in the table of positions

@@ -13,7 +13,7 @@ from tolka.models.layers.sequences import Sequences
 from tolka.settings import Optimisation, TrainSettings
 from tolka.storage.loaded import assemble, network_for
 from tolka.storage.locating import open_model
-from tolka.training import adapters
+from tolka.training import adapters, recipe
 from tolka.training.adapters import Adapters
 from tolka.training.distributed import Team
 from tolka.training.recipe import Extent, choose_cutting, make_plan
@@ -45,6 +45,24 @@ def test_a_model_learns_a_new_language_in_a_new_script(published, tmp_path, capl
     assert translator.translate([source for source, _ in NEW]) == [target for _, target in NEW]
     opening = [translator.model.vocabulary.target.pieces[token] for token in translator.model.direction().opening]
     assert [tag[:3] for tag in opening] == (["ain"] if family == "nllb" else [])
+
+
+def test_a_large_model_with_no_time_for_a_new_language_gives_way_to_a_new_one(published, tmp_path, monkeypatch, caplog):
+    def train(name, **options):
+        return tolka.train(
+            NEW, output=tmp_path / name, **{"init": published / "marian"} | LANGUAGES | MACHINE | options
+        )
+
+    monkeypatch.setattr(recipe, "measure_speed", lambda *_: 1e3)
+    monkeypatch.setattr(recipe, "MOST_EPOCHS", 6)
+    at_update(monkeypatch, [2], press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        train("passed over", minutes=5)
+    assert "A new model will do better" in caplog.text and "give `epochs`" in caplog.text
+    assert train("passed over", minutes=5).description.training["init"] is None
+    train("afresh", minutes=5, init=None)
+    assert torch.equal(weights(tmp_path / "passed over"), weights(tmp_path / "afresh"))
+    assert train("obeyed", epochs=1).description.training["init"] == "marian"
 
 
 def trainer_of(network, **options):

@@ -9,12 +9,16 @@ from runs import MACHINE, TINY, at_update, press_ctrl_c, weights
 from tiny import sentences, tiny_engine, tiny_network
 
 import tolka
+from tolka.corpus.grams import likeness
 from tolka.corpus.store import TokenStore
 from tolka.search.beam import Job
 from tolka.settings import SearchSettings
-from tolka.training import distillation, run
+from tolka.text.vocabulary import learn_vocabulary
+from tolka.training import distillation, recipe, run
 from tolka.training.data import Lesson, Stores
+from tolka.training.glossing import Glosser
 from tolka.training.mixture import BALANCE, STAGES, Mixture
+from tolka.training.variations import variations
 from tolka.translation.translator import Translator
 
 WORDS = {
@@ -22,6 +26,7 @@ WORDS = {
     "de": "rot grün blau katze hund vogel",
     "fr": "rouge vert bleu chat chien oiseau",
 }
+PHRASES = [("red", "cat", "sits"), ("blue", "cat", "runs"), ("red", "dog", "barks"), ("green", "dog", "sits")]
 QUICK = TINY | {"steps": 300, "learning_rate": 0.015, "dropout": 0.0, "safeguards": False}
 
 
@@ -69,7 +74,7 @@ def test_a_recurrent_model_is_told_its_target(tmp_path, tokens):
 def test_small_directions_get_more_than_their_share():
     store = TokenStore.write([([3] * 5, [4] * 5)] * 1600 + [([5] * 5, [6] * 5)] * 100)
     lessons = [Lesson(None, None, True, part, []) for part in (range(1600), range(1600, 1700))]
-    epoch = Mixture(Stores(store, store, lessons, 0), [0, 0]).epoch(0, 1, STAGES[0], [None, None])
+    epoch = Mixture(Stores(store, store, lessons, 0), {}).epoch(0, 1, STAGES[0], [None, None])
     small = sum(epoch.pair(index) == store.pair(1600) for index in range(len(epoch)))
     assert len(epoch) == 1700 and small == pytest.approx(1700 / (1 + 16**BALANCE), abs=1)
 
@@ -92,6 +97,46 @@ def test_a_run_with_unpaired_text_continues_exactly(tmp_path, monkeypatch, caplo
             train("broken")
     train("broken")
     assert torch.equal(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"))
+
+
+def test_glosses_translate_word_for_word_and_keep_names():
+    marathi = dict(zip(WORDS["en"].split(), ["लाल", "हिरवा", "निळा", "मांजर", "कुत्रा", "पक्षी"], strict=True))
+    pairs = [(row["en"] + ".", " ".join(map(marathi.get, row["en"].split())) + "।") for row in rows(300)]
+    glosser = Glosser(pairs, learn_vocabulary([*pairs, ("7", "7")], "subword", 256).target)
+    sources = glosser.sources([target for _, target in pairs], 0)
+    found = [set(source.lower().rstrip(".").split()) for source in sources]
+    wanted = [set(source.rstrip(".").split()) for source, _ in pairs]
+    assert np.mean([len(one & other) / len(one | other) for one, other in zip(found, wanted, strict=True)]) > 0.8
+    assert all(source.isascii() for source in sources) and "77" in glosser.sources(["निळा 77"], 0)[0]
+
+
+def test_unpaired_text_in_unknown_words_takes_nothing_from_the_pairs(tmp_path, caplog):
+    mono = written(tmp_path / "more.de", (row["fr"] for row in rows(200)))
+    languages = {"source_language": "en", "target_language": "de"}
+    tolka.train(rows(60), unpaired=mono, output=tmp_path / "model", **languages | QUICK | {"steps": 10})
+    assert "lacks too many of its words" in caplog.text and "Made" not in caplog.text
+
+
+@pytest.mark.parametrize(("arch", "spelling"), [("transformer", "kot"), ("transformer", "rot"), ("luong", "kot")])
+def test_unpaired_text_settles_a_spelling_only_where_validation_agrees(tmp_path, arch, spelling):
+    def spelt(count, seed, red):
+        return [(row["en"], row["de"].replace("rot", red(at))) for at, row in enumerate(rows(count, seed))]
+
+    pairs = spelt(600, 0, lambda at: "kot" if at % 3 == 0 else "rot")
+    valid = [pair for pair in spelt(200, 1, lambda _: spelling) if "red" in pair[0]][:40]
+    mono = written(tmp_path / "more.de", (f"{target} xx yy" for _, target in spelt(100, 2, lambda _: "kot")))
+    settings = QUICK | {"source_language": "en", "target_language": "de", "arch": arch}
+    if arch != "transformer":
+        settings = {name: value for name, value in settings.items() if name not in ("heads", "feed_forward")}
+    tolka.train(pairs, valid=valid, unpaired=mono, output=tmp_path / "model", **settings)
+    outputs = tolka.load(tmp_path / "model").translate([source for source, _ in valid])
+    assert np.mean([spelling in output for output in outputs]) > 0.7
+
+
+def test_the_likest_sentences_share_the_wanted_spelling():
+    texts = [row[language] for row in rows(50) for language in ("de", "fr")]
+    scores = likeness(texts, [row["fr"] for row in rows(20, seed=1)])
+    assert scores[1::2].min() > scores[::2].max()
 
 
 @pytest.mark.parametrize(
@@ -134,6 +179,24 @@ def test_a_student_learns_from_sources_alone_and_no_sentence_is_asked_for_twice(
     assert accuracy(train(), "en", "fr") > 0.8
     assert sorted(filter(None, asked)) == sorted(set(english.read_text().splitlines()))
     assert not list((tmp_path / "student").glob(".teacher*"))
+
+
+def test_variations_are_new_and_join_only_words_that_may_meet():
+    sentences = [f"a {colour} {animal} {verb}" for colour, animal, verb in PHRASES]
+    found = variations(sentences, 10)
+    assert len(set(found) - set(sentences)) == len(found) > 0 and found == variations(sentences, 10)
+    for sentence in found:
+        assert all(word in known for word, known in zip(sentence.split()[1:], zip(*PHRASES, strict=True), strict=True))
+    assert variations(["alone"], 5) == variations([], 5) == []
+
+
+def test_with_time_to_spare_a_teacher_translates_variations_too(many, tmp_path, monkeypatch):
+    given = {row["en"] for row in rows(30, seed=2)}
+    monkeypatch.setattr(recipe, "MOST_EPOCHS", 1)
+    settings = {name: value for name, value in QUICK.items() if name != "steps"} | {"minutes": 10}
+    english = written(tmp_path / "text.en", given)
+    student = tolka.train(english, teacher=many, target_language="fr", output=tmp_path / "student", **settings)
+    assert student.description.training["pairs"] > 2 * len(given)
 
 
 def test_a_least_length_lengthens_only_what_has_more_to_say():

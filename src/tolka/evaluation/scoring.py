@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, advice
 from tolka.evaluation.metrics import (
     METRICS,
     Measurement,
@@ -101,8 +101,10 @@ def _all_tokenised(lines: dict[Path, list[str]]) -> bool:
     tokenised = [path for path, content in lines.items() if _looks_tokenised(content)]
     if len(tokenised) == len(lines):
         log.warning(
-            f"tolka: warning: {tokenised[0]} and the other files look tokenised, so they are scored as they are. "
-            "Such scores compare only under the same tokenisation. --no-tokenised tokenises them again."
+            advice(
+                f"tolka: warning: {tokenised[0]} and the other files look tokenised, so they are scored as they are. "
+                "Such scores compare only under the same tokenisation. --no-tokenised tokenises them again."
+            )
         )
     elif tokenised:
         log.warning(

@@ -113,7 +113,7 @@ class Recurrent(Preset):
             self.readout, features = Linear(features + design.embedding, 2 * design.maxout, bias=True), design.maxout
         self.narrow = Linear(features, design.embedding) if design.tied and features != design.embedding else None
         features = design.embedding if self.narrow else features
-        self.output = Linear(features, sizes.target, bias=not design.tied, gives_logits=True)
+        self.output = Linear(features, sizes.target, bias=design.output_bias or not design.tied, gives_logits=True)
         if design.tied:
             self.output.weight = self.target_embedding
 

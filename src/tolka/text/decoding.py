@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from tolka.errors import TolkaError, Unreadable
+from tolka.errors import TolkaError, Unreadable, advice
 
 log = logging.getLogger(__name__)
 BLOCK = 1 << 20  # bytes; the first block decides the encoding
@@ -123,7 +123,7 @@ def detect_encoding(sample: bytes, name: str, declared: str | None = None) -> st
     # ASCII is at home in most encodings, and the rest of such a file is far likeliest to be UTF-8.
     if not found or found.lower().startswith("utf-8") or sample.decode(found, "replace").encode() == sample:
         return "utf-8"
-    log.warning(f"{name}: read as {found}, since it is not UTF-8. If that is wrong, give --encoding.")
+    log.warning(advice(f"{name}: read as {found}, since it is not UTF-8. If that is wrong, give --encoding."))
     return found
 
 

@@ -34,6 +34,7 @@ class Position(BaseModel):
     tokens: int = 0
     training_seconds: float = 0.0
     worse: int = 0  # validations in a row that were clearly worse than the best
+    is_afresh: bool = False  # the --init model was passed over
     chrf_before: float | None = None  # of the --init model
     history: list[dict[str, float]] = []  # one entry for each validation
 

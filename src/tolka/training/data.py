@@ -54,6 +54,7 @@ class Lesson:
     is_offered: bool  # or learnt only in order to back-translate
     rows: range  # of the training store
     valid: list[TextPair]
+    language: str | None = None  # of the targets, as the corpus names it
 
 
 @dataclass

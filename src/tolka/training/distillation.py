@@ -16,7 +16,7 @@ from tolka.corpus.columns import Row, Table
 from tolka.corpus.directions import listed, open_corpora
 from tolka.corpus.files import File, files_in
 from tolka.corpus.reading import Corpus, Part, is_plain_text
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, advice
 from tolka.progress import counting
 from tolka.settings import Loading
 from tolka.storage.description import Direction
@@ -27,11 +27,13 @@ from tolka.training.distributed import Team
 from tolka.training.output import TAUGHT
 from tolka.training.request import Request
 from tolka.training.unpaired import sentences_in
+from tolka.training.variations import variations
 from tolka.translation.flags import CUT_SHORT, REPETITION, UNTRANSLATED
 from tolka.translation.translator import Translator
 
 log = logging.getLogger(__name__)
-TEACHERS_SHARE = 0.4  # of --minutes, at most
+TEACHERS_SHARE, VARIATIONS_SHARE = 0.4, 0.3  # of --minutes: the most for the given sentences, and with variations
+VARIATIONS, ENOUGH = 4, 250_000  # for each given sentence; and sentences in all
 FIRST_CHUNK, CHUNK_SECONDS = 16, 10.0
 USELESS = {UNTRANSLATED, CUT_SHORT, REPETITION}
 
@@ -45,9 +47,9 @@ def distilled(request: Request, team: Team) -> list[Corpus]:
     lessons = list(_lessons(request, teacher))
     corpora = []
     for number, (corpus, direction, sources) in enumerate(lessons, 1):
-        seconds = 60 * (request.settings.minutes or math.inf) * TEACHERS_SHARE * number / len(lessons)
+        seconds = 60 * (request.settings.minutes or math.inf) * number / len(lessons)
         teaching = _Teaching(request, teacher, direction, sources)
-        rows = team.from_leader(lambda: teaching.rows(request.started + seconds))  # noqa: B023 - called at once
+        rows = team.from_leader(lambda: teaching.rows(seconds))  # noqa: B023 - called at once
         table = Table(f"The translations of {name}", ["", ""], rows.__iter__)
         corpora.append(Corpus(corpus.source_language, corpus.target_language, [*corpus.parts, Part(table, 0, 1)]))
     return corpora
@@ -90,8 +92,12 @@ class _Teaching:
         stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in teacher.files]
         job = repr((stamps, direction.source, direction.target, request.settings.minutes, self._sources))
         self._path: Path = request.output / TAUGHT.replace("*", hashlib.blake2b(job.encode()).hexdigest()[:16])
+        self._given = len(self._sources)
+        if request.settings.minutes and self._given < ENOUGH:
+            self._sources += variations(self._sources, min(VARIATIONS * self._given, ENOUGH - self._given))
 
-    def rows(self, deadline: float) -> list[Row]:
+    def rows(self, seconds: float) -> list[Row]:
+        """The teacher takes its share of so many `seconds`, counted from the run's start."""
         kept = self._path.read_bytes() if self._path.exists() else b""
         kept = kept[: kept.rfind(b"\n") + 1]  # a kill may have left half a line
         chunks = list(map(json.loads, kept.splitlines()))
@@ -99,29 +105,38 @@ class _Teaching:
         if chunks[-1:] != [[]]:
             with self._path.open("ab") as file:
                 file.truncate(len(kept))
-                for chunk in self._translate(len(done), deadline):
+                for chunk in self._translate(len(done), seconds):
                     file.write(json.dumps(chunk).encode() + b"\n")
                     file.flush()
                     done += chunk
-        if len(done) < len(self._sources):
+        if len(done) < self._given:
             log.warning(
-                f"The teacher had time for {len(done):,} of {len(self._sources):,} sentences. "
-                "Give more --minutes to use them all."
+                advice(
+                    f"The teacher had time for {len(done):,} of {self._given:,} sentences. "
+                    "Give more --minutes to use them all."
+                )
             )
+        elif len(done) > self._given:
+            log.info(f"The teacher also translated {len(done) - self._given:,} variations of the sentences")
         if doubtful := done.count(""):
             log.info(f"Left out {doubtful:,} of the teacher's translations, whose flags say that they are unsound")
         pairs = enumerate(zip(self._sources, done, strict=False), 1)
         return [(number, pair) for number, pair in pairs if pair[1]]
 
-    def _translate(self, start: int, deadline: float) -> Iterator[list[str]]:
+    def _translate(self, start: int, seconds: float) -> Iterator[list[str]]:
         settings, (source, target) = self._request.settings, self._direction[:2]
         translator = Translator([self._teacher], Loading(threads=settings.threads, device=settings.device))
-        log.info(f"{self._request.teacher} translates {len(self._sources) - start:,} sentences")
+        more = ", and then variations of them while there is time" if len(self._sources) > self._given else ""
+        log.info(f"{self._request.teacher} translates {self._given:,} sentences{more}")
         size = FIRST_CHUNK
         with counting("Teacher") as progress:
             progress(start, len(self._sources))
-            while start < len(self._sources) and (not start or time.monotonic() < deadline):
-                began, chunk = time.monotonic(), self._sources[start : start + size]
+            while start < len(self._sources):
+                share = TEACHERS_SHARE if start < self._given else VARIATIONS_SHARE
+                began, deadline = time.monotonic(), self._request.started + share * seconds
+                if start and began > deadline:
+                    break
+                chunk = self._sources[start : start + size]
                 found = translator.translations(chunk, target, source=source, tokens=False)
                 yield ["" if USELESS.intersection(each.flags) else each.text for each in found]
                 progress(len(chunk), 0)

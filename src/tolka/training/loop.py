@@ -82,22 +82,20 @@ class Loop:
 
     def _begin_epoch(self) -> None:
         at = self.at
-        self._store = self.mixture.epoch(at.epoch, self.trainer.seed, STAGES[at.stage], self.back_translation.made)
+        made = self.back_translation.pairs(self.mixture.made_tokens(1), at.epoch)
+        self._store = self.mixture.epoch(at.epoch, self.trainer.seed, STAGES[at.stage], made)
         self._batches = self.trainer.batches(self._store, at.epoch)
         at.batch = min(at.batch, len(self._batches) - 1)  # a new stage, or format 1, may cut the epoch otherwise
 
     def _begin_stage(self, number: int) -> None:
         """The rest of the epoch comes from the new stage's mixture."""
         at, unpaired = self.at, self.back_translation
-        if STAGES[number].translates:
-            ends = next((stage.begins for stage in STAGES[number + 1 :] if stage.translates), 1.0)
-            epochs = (at.epoch + at.batch / len(self._batches)) * (ends / at.progress - 1)
-            known = self.trainer.shortlist.known if self.trainer.shortlist else None
-            unpaired.made = self.trainer.team.from_leader(
-                lambda: unpaired.translate(
-                    self._translator(self._latest()).engine, self.mixture.made_tokens(epochs), number, known
-                )
-            )
+        ends = STAGES[number + 1].begins if number + 1 < len(STAGES) else 1.0
+        wanted = self.mixture.made_tokens((at.epoch + at.batch / len(self._batches)) * (ends / at.progress - 1))
+        known = self.trainer.shortlist.known if self.trainer.shortlist else None
+        unpaired.made = self.trainer.team.from_leader(
+            lambda: unpaired.translate(self._translator(self._latest()).engine, wanted, number, known)
+        )
         at.stage, at.worse = number, 0
         self._begin_epoch()
 

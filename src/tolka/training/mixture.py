@@ -1,11 +1,12 @@
 """What each epoch is made of: so much of each direction, and of the pairs that the model has made itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tolka.corpus.store import RevisedStore, TokenStore
+from tolka.training.back_translation import Use
 from tolka.training.copying import Copying
 from tolka.training.data import Stores, TokenPair
 
@@ -14,27 +15,27 @@ MOST_UNPAIRED = 2.0  # tokens of unpaired text in an epoch, for each paired one
 
 
 class Stage(NamedTuple):
-    """A part of a run that has unpaired text."""
+    """A part of a run that has unpaired text. The model translates that afresh as each but the first begins."""
 
     begins: float  # the run's progress
-    translates: bool  # whether the unpaired text is translated afresh as it begins
     helpers: float  # the weight of a direction that serves only to back-translate
-    made: float  # the weight of the pairs that come of it
 
 
-STAGES = [Stage(0.0, False, 1.0, 0.0), Stage(0.25, True, 0.5, 1.0), Stage(0.5, True, 0.0, 1.0)]
+STAGES = [Stage(0.0, 1.0), Stage(0.3, 0.4), Stage(0.6, 0.0)]
 
 
 class Mixture:
     """Every epoch has about the same number of tokens, and depends on the seed, its number and its stage alone."""
 
-    def __init__(self, stores: Stores, unpaired: Sequence[int]) -> None:
-        """`unpaired` has the tokens of unpaired text for each lesson."""
+    def __init__(self, stores: Stores, uses: Mapping[int, Use]) -> None:
+        """`uses` has the unpaired text of some lessons, by their numbers."""
         self._store, self._lessons = stores.train, stores.lessons
         self._tokens = np.array([stores.train.selected(lesson.rows).lengths.sum(0).max() for lesson in stores.lessons])
         self._is_offered = np.array([lesson.is_offered for lesson in stores.lessons])
         paired = int(self._tokens[self._is_offered].sum())
         self._shares = self._tokens**BALANCE / (self._tokens[self._is_offered] ** BALANCE).sum() * paired
+        self._helps = np.array([any(use.translating is lesson for use in uses.values()) for lesson in stores.lessons])
+        unpaired = [uses[number].lengths.sum() if number in uses else 0 for number in range(len(stores.lessons))]
         self._made_shares = np.minimum(unpaired, MOST_UNPAIRED * self._shares)
         self.tokens = paired + int(self._made_shares.sum())  # in an epoch, on its longer side
         self._copying: list[Copying | None] = [None] * len(stores.lessons)
@@ -45,14 +46,15 @@ class Mixture:
 
     def teach_copying(self, share: float, seed: int) -> None:
         self._copying = [
-            Copying(self._store.selected(lesson.rows), lesson.tokeniser, share, seed) for lesson in self._lessons
+            Copying(self._store.selected(lesson.rows), lesson.tokeniser, share, seed) if is_learnt else None
+            for lesson, is_learnt in zip(self._lessons, self._is_offered | self._helps, strict=True)
         ]
 
     def epoch(self, number: int, seed: int, stage: Stage, made: Sequence[TokenStore | None]) -> TokenStore:
         """`made` has each lesson's pairs from unpaired text, if there are any yet."""
         draw = np.random.default_rng((seed, number, 1))
-        real = self._shares * np.where(self._is_offered, 1.0, stage.helpers)
-        generated = self._made_shares * stage.made * [pairs is not None for pairs in made]
+        real = self._shares * np.where(self._is_offered, 1.0, stage.helpers * self._helps)
+        generated = self._made_shares * [pairs is not None for pairs in made]
         scale = self.tokens / (real.sum() + generated.sum())
         rows: list[np.ndarray] = []
         revisions: dict[int, TokenPair] = {}

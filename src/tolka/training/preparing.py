@@ -1,43 +1,42 @@
-"""All that comes before the first update: the vocabulary, the token stores, the plan and the first weights."""
+"""All that comes before the first update: finding a run to continue, or else planning one, and the first weights."""
 
 import logging
 import time
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, advice
 from tolka.models.checking import check_network
 from tolka.models.presets import design_for, preset
 from tolka.runtime.devices import fastest_dtype
 from tolka.runtime.threads import pool
-from tolka.runtime.vision import Vision
-from tolka.search.loops import has_loop
-from tolka.settings import Design, Machine, TrainSettings, TransformerDesign
-from tolka.storage.description import Description
+from tolka.settings import Design, Machine, TrainSettings
 from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.locating import open_models
-from tolka.storage.tuning import Tuning, offering, tuned
-from tolka.text.vocabulary import Vocabulary, learn_vocabulary
+from tolka.text.languages import language_name
+from tolka.text.vocabulary import Vocabulary
 from tolka.training import recipe
-from tolka.training.back_translation import BackTranslation
+from tolka.training.back_translation import BackTranslation, Use
 from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint, Position
-from tolka.training.data import LONGEST, Encoder, Lesson, PairTokeniser, Stores
+from tolka.training.curriculum import Curriculum, curriculum_for
+from tolka.training.data import Stores
 from tolka.training.distributed import Team
-from tolka.training.features import Features
-from tolka.training.fine_tuning import direction_of, fingerprint, novelty, starting_model
+from tolka.training.fine_tuning import fingerprint, novelty
 from tolka.training.material import Material, read_material
 from tolka.training.mixture import Mixture
 from tolka.training.output import find_run, place_for_new_run
 from tolka.training.request import Request
-from tolka.training.task import is_spelling, why_not_translation
-from tolka.training.text import SAMPLE, Text
+from tolka.training.text import Text
+from tolka.training.unpaired import Unpaired
 from tolka.training.validation import quick_chrf, translator_on
 
 log = logging.getLogger(__name__)
+AFRESH = (
+    "The --init model is too large to learn a new language in this time. A new model will do better, and is trained "
+    "in its place. To fine-tune it all the same, give --epochs, or far more --minutes."
+)
 
 
 class Prepared(NamedTuple):
@@ -45,6 +44,7 @@ class Prepared(NamedTuple):
     stores: Stores
     mixture: Mixture
     back_translation: BackTranslation
+    unpaired: list[Unpaired]
     checkpoint: Checkpoint
 
 
@@ -52,57 +52,78 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
     settings, network = request.settings, request.settings.given().get("network")
     start = None if request.init is None else open_models([request.init], network)[0]
     own = {"network": check_network(_first_design(settings, start))} if network else {}
-    material, scratch = read_material(request, team), request.output if team.leads else None
-    text = material.texts[0]
-    _check_medium(settings, text, start)
-    safeguards, identity = _safeguards(settings, text, start), _identity(request, material, start) | own
+    material = read_material(request, team)
+    _check_medium(settings, material.texts[0], start)
+    identity = _identity(request, material, start) | own
     found = team.from_leader(lambda: find_run(request.output, identity, request.overwrite))
-    kept, known = found.vocabulary if found else None, found or start
-    cutting = recipe.choose_cutting(settings, material.bytes, text.medium == "text" and is_spelling(material.sample))
-    features = _features(text, settings, known.vocabulary if known else None, device, cores, scratch)
-    directions = [each.languages for each in material.every_text]
-    if start:
-        if len(directions) == 1:
-            directions = [direction_of(start, text, request.languages, safeguards)]
-        start = starting_model(start, material, directions, kept, settings.seed, cutting.vocabulary)
-        vocabulary, described = start.vocabulary, start.description
-    else:
-        learnt = kept or team.from_leader(lambda: _learn(material, cutting, features))
-        vocabulary, described = tuned(Tuning(learnt, Description(design=TransformerDesign.checked({}))), directions)
-    lessons = []
-    for number, (source, target) in enumerate(directions):
-        direction = described.direction(target, source) if len(directions) > 1 else described.some_direction()
-        tokeniser = PairTokeniser(vocabulary, direction.source_prefix, direction.opening, cores)
-        lessons.append(Lesson(direction, tokeniser, number < len(material.texts), range(0), []))
-    table = features.table(vocabulary.vectors) if features and vocabulary.vectors else None
-    stores = Encoder(table, min(described.design.longest, LONGEST)).stores(lessons, material.every_text, scratch)
-    back_translation = BackTranslation(material, stores)
-    mixture = Mixture(stores, back_translation.tokens())
 
-    def begin() -> Checkpoint:
-        pieces, is_distilled, position = len(vocabulary.target.pieces), request.teacher is not None, Position()
-        corpus = recipe.Extent(mixture.tokens, pieces, text.medium, safeguards, is_distilled)
-        if start and text.medium == "text":
-            translator = translator_on(settings, start)
-            position.chrf_before = quick_chrf(translator, stores.offered)
-            corpus = corpus._replace(novelty=novelty(translator, stores))
-        speed = partial(_speed, request, device, cores, team)
-        plan = recipe.make_plan(settings, cutting, corpus, speed, start, recipe.usable_memory(device))
-        if corpus.novelty >= recipe.FAR and plan.passes < recipe.TUNING_EPOCHS and not settings.steps:
-            log.warning(
-                "This language is new to the --init model, which has too little time to learn it. "
-                "Expect a better model from a longer run, or from one without --init."
-            )
-        return Checkpoint(place_for_new_run(request.output), identity, plan, vocabulary, position)
+    def fitted_to(start: LoadedModel | None) -> Curriculum:
+        return curriculum_for(request, material, start, found.vocabulary if found else None, device, cores, team)
 
+    def begin() -> Checkpoint | None:
+        plan, position = _plan(request, curriculum, start, device, cores, team), Position(is_afresh=is_afresh)
+        if plan is None:
+            return None
+        if curriculum.start and material.medium == "text":
+            position.chrf_before = quick_chrf(translator_on(settings, curriculum.start), curriculum.stores.offered)
+        return Checkpoint(place_for_new_run(request.output), identity, plan, curriculum.vocabulary, position)
+
+    is_afresh = bool(found and found.position.is_afresh)
+    curriculum = fitted_to(None if is_afresh else start)
     if found:
         log.info(f"Continuing from update {found.position.step:,}")
-    checkpoint = found or team.from_leader(begin)
-    described = offering(described, directions[: len(material.texts)])
+    while not (checkpoint := found or team.from_leader(begin)):
+        log.warning(advice(AFRESH))
+        is_afresh, curriculum = True, fitted_to(None)
+    start, _, vocabulary, description, stores, possible = curriculum
+    uses = {number: possible[number] for number in checkpoint.plan.back_translated}
+    back_translation = BackTranslation(uses, len(stores.lessons), checkpoint.plan.glosses)
     design = checkpoint.plan.design.with_network(network)  # a checkpoint holds no class
-    description = _describe(design, text, stores, safeguards, described, start is not None)
     weights = _inherited_weights(start, design) if start else _first_weights(design, vocabulary, settings.seed)
-    return Prepared(assemble(description, vocabulary, weights), stores, mixture, back_translation, checkpoint)
+    if checkpoint.plan.relearns and not design.network:
+        weights = _shrunk(weights, _first_weights(design, vocabulary, settings.seed))
+    model = assemble(description.model_copy(update={"design": design}), vocabulary, weights)
+    return Prepared(model, stores, Mixture(stores, uses), back_translation, material.unpaired, checkpoint)
+
+
+def _plan(
+    request: Request, curriculum: Curriculum, init: LoadedModel | None, device: torch.device, cores: int, team: Team
+) -> recipe.Plan | None:
+    """None if the --init model would do worse than a new one."""
+    settings, start, vocabulary = request.settings, curriculum.start, curriculum.vocabulary
+    extent = recipe.Extent(
+        Mixture(curriculum.stores, {}).tokens,
+        len(vocabulary.target.pieces),
+        vocabulary.medium,
+        curriculum.description.safeguards,
+        request.teacher is not None,
+        novelty(translator_on(settings, start), curriculum.stores) if start and vocabulary.medium == "text" else 0.0,
+    )
+    speed, memory = cache(partial(_speed, request, device, cores, team)), recipe.usable_memory(device)
+    plan = recipe.make_plan(settings, curriculum.cutting, extent, speed, start, memory)
+    if start and init and recipe.is_better_afresh(settings, extent, plan, init):
+        return None
+    is_learner = not start or extent.novelty >= recipe.FAR
+    if not (uses := _worthwhile(curriculum.uses, plan, is_learner)):
+        return plan
+    extent = extent._replace(tokens=Mixture(curriculum.stores, uses).tokens)
+    plan = recipe.make_plan(settings, curriculum.cutting, extent, speed, start, memory)
+    glosses = is_learner and not plan.optimisation.adapter_rank
+    return plan.model_copy(update={"back_translated": tuple(uses), "glosses": glosses})
+
+
+def _worthwhile(uses: dict[int, Use], plan: recipe.Plan, is_learner: bool) -> dict[int, Use]:
+    """A model that `is_learner` of the languages knows no more of them than the pairs show."""
+    kept = {}
+    for number, use in uses.items():
+        language = language_name(use.translating.direction.source or "")
+        if is_learner and not use.is_familiar:
+            log.info(f"The text in {language} is not translated for more pairs: the corpus lacks too many of its words")
+        elif is_learner and plan.minutes and plan.passes < recipe.FEW_PASSES:
+            log.info(advice(f"The text in {language} is not translated for more pairs: the corpus needs all --minutes"))
+        else:
+            kept[number] = use
+    return kept
 
 
 def _first_design(settings: TrainSettings, start: LoadedModel | None) -> Design:
@@ -118,28 +139,18 @@ def _identity(request: Request, material: Material, start: LoadedModel | None) -
     return {"data": material.digest, **tuning, **stated}
 
 
-def _describe(
-    design: Design, text: Text, stores: Stores, safeguards: bool, described: Description, is_tuned: bool
-) -> Description:
-    before = described if is_tuned else None
-    changes = {
-        "design": design,
-        "longest_source": max(stores.longest_source(), before.longest_source if before else 0),
-        "length_ratio": max(stores.length_ratio(), before.length_ratio if before else 0),
-        "safeguards": safeguards,
-    }
-    if not safeguards:  # nothing else would stop a hypothesis that runs away from a long source
-        longest = before.longest_target if before and not before.safeguards else 0
-        targets = stores.lessons[0].tokeniser.encode([("", target) for _, target in text.sample])
-        changes["longest_target"] = max(stores.longest_target(), longest)
-        changes["loops"] = any(has_loop(tokens) for _, tokens in targets)
-    return described.model_copy(update=changes)
-
-
 def _inherited_weights(start: LoadedModel, design: Design) -> dict[str, torch.Tensor]:
     """The design may have fewer layers."""
     weights = start.read_weights()
     return {name: weights[name] for name in network_for(design, start.vocabulary).stored_weights()}
+
+
+def _shrunk(weights: dict[str, torch.Tensor], new: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Trained matrices have grown, and so would change more slowly than a new model's (Ash and Adams 2020)."""
+    return {
+        name: (weight * (new[name].std() / weight.std()).clamp(max=1)).detach() if weight.ndim == 2 else weight
+        for name, weight in weights.items()
+    }
 
 
 def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[str, torch.Tensor]:
@@ -164,43 +175,3 @@ def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None
     for name in "safeguards", "copying":
         if getattr(settings, name) and text.medium != "text":
             raise TolkaError(f"--{name} is for text, and the corpus has {text.medium}. Leave it out.")
-
-
-def _safeguards(settings: TrainSettings, text: Text, start: LoadedModel | None) -> bool:
-    if settings.safeguards is not None:
-        return settings.safeguards
-    if text.medium != "text":
-        return False
-    if start and start.description.training and not start.description.safeguards:  # we trained it for another task
-        return False
-    if reason := why_not_translation(text.sample, text.languages):
-        log.info(f"This is not translation ({reason}), so the model will read each source whole. See --safeguards.")
-    return not reason
-
-
-def _features(
-    text: Text,
-    settings: TrainSettings,
-    known: Vocabulary | None,
-    device: torch.device,
-    cores: int,
-    scratch: Path | None,
-) -> Features | None:
-    if text.medium != "pictures":
-        return Features(text, None, cores, scratch) if text.medium == "vectors" else None
-    if known and known.vectors and known.vectors.encoder:
-        return Features(text, Vision(known.vectors.encoder, device, known.vectors.fingerprint), cores, scratch)
-    return Features(text, Vision(settings.encoder, device), cores, scratch)
-
-
-def _learn(material: Material, cutting: recipe.Cutting, features: Features | None) -> Vocabulary:
-    pairs = [("", target) for _, target in material.sample] if features else material.sample
-    if cutting.tokens == "word":  # each side has words of its own, and has to read what the helpers read
-        pairs += [pair for text in material.helpers for pair in text.sample]
-    for unpaired in material.unpaired:
-        pairs += [
-            (sentence, "") if cutting.tokens != "word" else (sentence, sentence)
-            for sentence in unpaired.sentences[:SAMPLE]
-        ]
-    learnt = learn_vocabulary(pairs, cutting.tokens, cutting.vocabulary, cutting.target_vocabulary)
-    return replace(learnt, source=learnt.target, vectors=features.space()) if features else learnt

@@ -22,6 +22,7 @@ BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, sin
 LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
 MOST_EPOCHS, TUNING_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 3, 30, 2048
 FAR, FURTHEST_RATE = 0.8, 10  # the novelty of another language, and the rate that it needs against a known one's
+FEWEST_FOR_A_LANGUAGE = 1_000_000  # tokens that a large model must read
 # A Transformer is the largest of these that the budget can feed and the corpus can fill.
 LADDER: list[dict[str, Any]] = [
     dict(zip(("width", "feed_forward", "heads", "encoder_layers", "decoder_layers", "norm"), rung, strict=True))
@@ -72,6 +73,9 @@ class Plan(Cutting):
     steps: int | None = None
     passes: float = 0.0  # over the corpus, as far as the recipe can tell
     validation_tokens: int | None = None  # the most that the validations during the run may read
+    back_translated: tuple[int, ...] = ()  # the lessons that get pairs from unpaired text
+    glosses: bool = False
+    relearns: bool = False  # an --init model is trained as a new one is
 
     def describe(self) -> str:
         design, learning = self.design, self.optimisation
@@ -244,9 +248,20 @@ def make_plan(
         optimisation=optimisation,
         **cutting.model_dump(),
         passes=passes,
+        relearns=start is not None and not is_tuned,
         validation_tokens=max(round(tokens / 200), 500 if rank else 4000),
         **budget,
     )
+
+
+def is_better_afresh(settings: TrainSettings, extent: Extent, plan: Plan, start: LoadedModel) -> bool:
+    """Whether a large model has too little time for a new language. A user who sets out the tuning is obeyed."""
+    if _stated(settings).keys() & {"epochs", "steps", "dropout", *Optimisation.model_fields}:
+        return False
+    is_brief = plan.passes < FEW_PASSES and plan.passes * extent.tokens < FEWEST_FOR_A_LANGUAGE
+    is_hopeless = plan.passes < TUNING_EPOCHS or (is_brief and not plan.optimisation.adapter_rank)
+    is_large_translator = bool(start.description.origin and start.target_languages)  # an untuned mT5 only seems lost
+    return is_large_translator and extent.translates and extent.novelty >= FAR and bool(plan.minutes) and is_hopeless
 
 
 def _within_budget(design: Design, tokens: float) -> Design:

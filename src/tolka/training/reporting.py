@@ -40,9 +40,10 @@ def announce(request: Request, prepared: Prepared, device: torch.device) -> None
 
 def record(request: Request, prepared: Prepared) -> dict[str, object]:
     stores, checkpoint = prepared.stores, prepared.checkpoint
+    init = None if checkpoint.position.is_afresh else request.init
     return {
-        "arch": None if request.init else request.settings.arch,
-        "init": _public_name(request.init),
+        "arch": None if init else request.settings.arch,
+        "init": _public_name(init),
         "teacher": _public_name(request.teacher),
         "pairs": stores.pairs,
         **checkpoint.plan.optimisation.model_dump(),

@@ -11,12 +11,14 @@ from pathlib import Path
 import torch
 
 from tolka.corpus.columns import Table
+from tolka.errors import advice
 from tolka.runtime.devices import find_device
 from tolka.runtime.threads import usable_cores
 from tolka.storage import folder
 from tolka.storage.loaded import LoadedModel, assemble
 from tolka.training import recipe
 from tolka.training.adapters import Adapters
+from tolka.training.calibration import calibrated, takes_bias
 from tolka.training.distributed import Team, joined
 from tolka.training.loop import Loop
 from tolka.training.output import claimed, finish, metrics_of
@@ -30,6 +32,7 @@ from tolka.translation.translator import Translator
 log = logging.getLogger(__name__)
 CLOSING_SHARE, CLOSING_SECONDS = 0.005, 1.2  # of --minutes, kept back for saving and for the validation BLEU
 CLOSING_SECONDS_PER_DIRECTION = 2.5  # for each beyond the first, up to a twentieth of the time
+CALIBRATING_SECONDS_PER_DIRECTION = 4.0  # with unpaired text, up to another twentieth
 CLOSING_SECONDS_PER_WEIGHT = 1e-7  # more for a model so large that it needs adapters
 
 
@@ -45,6 +48,9 @@ def run(request: Request) -> Translator:
         prepared = prepare(request, device, usable_cores(settings.threads), team)
         announce(request, prepared, device)
         model, position = _train(request, prepared, device, team), prepared.checkpoint.position
+        if prepared.unpaired and position.progress >= 1 and team.leads:
+            deadline = _end(request) - _closing_seconds(prepared)
+            model = calibrated(model, prepared.stores.offered, prepared.unpaired, settings, deadline)
         model.name, model.metrics = str(request.output), metrics_of(position)
         if position.progress < 1:
             if team.leads:
@@ -99,15 +105,27 @@ def _deadline(request: Request, prepared: Prepared) -> float | None:
     first, plan, position = prepared.model, prepared.checkpoint.plan, prepared.checkpoint.position
     if not plan.minutes:
         return None
-    allowed = 60 * plan.minutes * (1 - CLOSING_SHARE) - CLOSING_SECONDS - position.seconds
-    allowed -= min(CLOSING_SECONDS_PER_DIRECTION * (len(prepared.stores.offered) - 1), 3 * plan.minutes)
+    allowed = 60 * plan.minutes - position.seconds - _closing_seconds(prepared)
+    if prepared.unpaired and takes_bias(first):
+        allowed -= min(CALIBRATING_SECONDS_PER_DIRECTION * len(prepared.stores.offered), 3 * plan.minutes)
     if plan.optimisation.adapter_rank:
         allowed -= CLOSING_SECONDS_PER_WEIGHT * sum(weight.numel() for weight in first.network.parameters())
     else:  # translate once now, so that compiling does not fall after the deadline
         translator_on(request.settings, assemble(first.description, first.vocabulary, first.read_weights())).warm_up()
     if (spent := time.monotonic() - request.started) > allowed / 2 and not position.step:
-        log.warning(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
+        log.warning(
+            advice(f"Getting ready took {spent:.0f} seconds, which leaves little to train. Give more --minutes.")
+        )
     return request.started + allowed
+
+
+def _closing_seconds(prepared: Prepared) -> float:
+    minutes, more = prepared.checkpoint.plan.minutes or 0, len(prepared.stores.offered) - 1
+    return 60 * minutes * CLOSING_SHARE + CLOSING_SECONDS + min(CLOSING_SECONDS_PER_DIRECTION * more, 3 * minutes)
+
+
+def _end(request: Request) -> float:
+    return request.started + 60 * (request.settings.minutes or math.inf)
 
 
 def _save_unfinished(output: Path, place: Path, model: LoadedModel) -> None:
@@ -118,13 +136,14 @@ def _save_unfinished(output: Path, place: Path, model: LoadedModel) -> None:
 
 def _present(request: Request, prepared: Prepared, model: LoadedModel) -> Translator:
     """The saved model's translator, after its lengths have been fitted and its scores shown and recorded."""
-    lessons, minutes = prepared.stores.offered, request.settings.minutes
+    lessons = prepared.stores.offered
     if prepared.checkpoint.plan.optimisation.adapter_rank:  # from its files, a large model loads in far less memory
         model, count = folder.load(request.output), math.ceil(JUDGED / len(lessons))
         lessons = [replace(lesson, valid=lesson.valid[:count]) for lesson in lessons]
     translator = translator_on(request.settings, model)
-    deadline = request.started + 60 * minutes if minutes else math.inf
-    model.description.training.update(conclude(translator, lessons, prepared.checkpoint.position.chrf_before, deadline))
+    model.description.training.update(
+        conclude(translator, lessons, prepared.checkpoint.position.chrf_before, _end(request))
+    )
     with suppress(OSError):  # the model is whole without them
         folder.write_description(request.output, model.description)
     log.info(f"The model is in {request.output}")

@@ -27,7 +27,7 @@ def translator_on(machine: Machine, model: LoadedModel) -> Translator:
     return translator_for([model], Loading(threads=machine.threads, device=machine.device))
 
 
-def _translate(translator: Translator, lesson: Lesson, pairs: Sequence[TextPair], beam: int = 4) -> list[str]:
+def translate_pairs(translator: Translator, lesson: Lesson, pairs: Sequence[TextPair], beam: int = 4) -> list[str]:
     source, target = lesson.direction.source, lesson.direction.target
     return translator.translate([text for text, _ in pairs], target, source=source, beam=beam)
 
@@ -40,7 +40,8 @@ def quick_chrf(translator: Translator, lessons: Sequence[Lesson]) -> float:
     """The directions' mean, on a few pairs that are translated greedily."""
     few = [lesson.valid[: math.ceil(JUDGED / len(lessons))] for lesson in lessons]
     return statistics.mean(
-        _chrf(_translate(translator, lesson, pairs, beam=1), pairs) for lesson, pairs in zip(lessons, few, strict=True)
+        _chrf(translate_pairs(translator, lesson, pairs, beam=1), pairs)
+        for lesson, pairs in zip(lessons, few, strict=True)
     )
 
 
@@ -58,7 +59,7 @@ def fit_length(translator: Translator, lesson: Lesson, outputs: Sequence[str], d
         if sum(map(len, outputs)) >= LONG_ENOUGH * wanted or time.monotonic() > deadline:
             break
         described.least_lengths[name] = round(floor * usual, 3)
-        outputs = _translate(translator, lesson, pairs)
+        outputs = translate_pairs(translator, lesson, pairs)
         if (chrf := _chrf(outputs, pairs)) > best_chrf:
             best, best_chrf = described.least_lengths[name], chrf
     described.least_lengths.pop(name, None)
@@ -72,7 +73,7 @@ def _translated(translator: Translator, lesson: Lesson, count: int, deadline: fl
     count = min(count, len(lesson.valid))
     while len(outputs) < count and not (outputs and time.monotonic() > deadline):
         end = min(len(outputs) + min(2 * len(outputs) + 32, 256), count)
-        outputs += _translate(translator, lesson, lesson.valid[len(outputs) : end])
+        outputs += translate_pairs(translator, lesson, lesson.valid[len(outputs) : end])
     return outputs
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tolka.corpus.grams import BUCKET_BITS, hashed_grams
 from tolka.corpus.suspects.marks import NOT_LETTERS
 
-BUCKET_BITS = 20
 LONGEST_GRAM = 3  # letters
 SMOOTHING = 0.5  # texts
 SLACK = 10  # usual grams that each text is taken to have besides, since a few odd ones say little
@@ -20,14 +20,8 @@ class _Grams:
     """The distinct runs of a few letters in each text of a column, hashed."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        padded = [f" {NOT_LETTERS.sub(' ', text[:LONGEST].lower()).strip()} " for text in texts]
-        letters = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
-        owners = np.repeat(np.arange(len(texts)), [len(text) for text in padded])
-        hashes, keys = letters, []
-        for order in range(2, LONGEST_GRAM + 1):
-            hashes = (hashes[:-1] * np.uint32(0x01000193) + letters[order - 1 :]) * np.uint32(0x9E3779B1)
-            inside = owners[: len(hashes)] == owners[order - 1 :]
-            keys.append((owners[: len(hashes)] << BUCKET_BITS | hashes >> (32 - BUCKET_BITS))[inside])
+        plain = [NOT_LETTERS.sub(" ", text[:LONGEST].lower()).strip() for text in texts]
+        keys = [owners << BUCKET_BITS | grams for owners, grams in hashed_grams(plain, LONGEST_GRAM)]
         self.keys = np.unique(np.concatenate(keys))
         self.owners, self.grams = np.divmod(self.keys, 1 << BUCKET_BITS)
         self.texts_with = np.bincount(self.grams, minlength=1 << BUCKET_BITS)

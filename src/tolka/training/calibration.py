@@ -13,7 +13,7 @@ import torch
 
 from tolka.corpus.grams import likeness
 from tolka.evaluation.metrics import score
-from tolka.settings import Machine, TransformerDesign
+from tolka.settings import Machine
 from tolka.storage.loaded import LoadedModel, assemble
 from tolka.text.vocabulary import Lexicon
 from tolka.training.data import Lesson
@@ -38,8 +38,7 @@ def calibrated(
     }
     if not wanted or not takes_bias(model):
         return model
-    design = model.description.design
-    design = design if "output.bias" in weights else design.model_copy(update={"output_bias": True})
+    design = model.description.design.model_copy(update={"output_bias": True})
     description = model.description.model_copy(update={"design": design})
     bias = weights.get("output.bias", torch.zeros(len(lexicon.pieces)))
 
@@ -67,10 +66,8 @@ def calibrated(
 
 
 def takes_bias(model: LoadedModel) -> bool:
-    """A large model from elsewhere has no such fault, and its own format may have no place for a bias."""
-    design = model.description.design
-    has_room = isinstance(design, TransformerDesign) or not design.tied
-    return has_room and not design.network and not model.description.origin
+    """An imported model's own format, or a user's network, may have no place for it."""
+    return not model.description.origin and not model.description.design.network
 
 
 def _trial(model: LoadedModel, lessons: Sequence[Lesson], machine: Machine) -> tuple[np.ndarray, np.ndarray]:

@@ -79,7 +79,7 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
     uses = {number: possible[number] for number in checkpoint.plan.back_translated}
     back_translation = BackTranslation(uses, len(stores.lessons), checkpoint.plan.glosses)
     design = checkpoint.plan.design.with_network(network)  # a checkpoint holds no class
-    weights = _inherited_weights(start, design) if start else _first_weights(design, vocabulary, settings.seed)
+    weights = dict(start.read_weights()) if start else _first_weights(design, vocabulary, settings.seed)
     if checkpoint.plan.relearns and not design.network:
         weights = _shrunk(weights, _first_weights(design, vocabulary, settings.seed))
     model = assemble(description.model_copy(update={"design": design}), vocabulary, weights)
@@ -119,7 +119,7 @@ def _worthwhile(uses: dict[int, Use], plan: recipe.Plan, is_learner: bool) -> di
         language = language_name(use.translating.direction.source or "")
         if is_learner and not use.is_familiar:
             log.info(f"The text in {language} is not translated for more pairs: the corpus lacks too many of its words")
-        elif is_learner and plan.minutes and plan.passes < recipe.FEW_PASSES:
+        elif is_learner and not recipe.has_time_to_spare(plan):
             log.info(advice(f"The text in {language} is not translated for more pairs: the corpus needs all --minutes"))
         else:
             kept[number] = use
@@ -137,12 +137,6 @@ def _identity(request: Request, material: Material, start: LoadedModel | None) -
     stated = {name: value for name, value in request.settings.given().items() if name not in Machine.model_fields}
     tuning = {"init": str(request.init), INIT_WEIGHTS: fingerprint(start)} if start else {}
     return {"data": material.digest, **tuning, **stated}
-
-
-def _inherited_weights(start: LoadedModel, design: Design) -> dict[str, torch.Tensor]:
-    """The design may have fewer layers."""
-    weights = start.read_weights()
-    return {name: weights[name] for name in network_for(design, start.vocabulary).stored_weights()}
 
 
 def _shrunk(weights: dict[str, torch.Tensor], new: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -22,6 +22,7 @@ BYTES_PER_TOKEN = 9  # of a pair's text, for each target token; an estimate, sin
 LETTERS = 128  # pieces: an alphabet and a few merges, such as the symbols of phonemes
 MOST_EPOCHS, TUNING_EPOCHS, USUAL_MINUTES, USUAL_BATCH = 100, 3, 30, 2048
 FAR, FURTHEST_RATE = 0.8, 10  # the novelty of another language, and the rate that it needs against a known one's
+SPARE_FROM = 45  # epochs
 FEWEST_FOR_A_LANGUAGE = 1_000_000  # tokens that a large model must read
 # A Transformer is the largest of these that the budget can feed and the corpus can fill.
 LADDER: list[dict[str, Any]] = [
@@ -220,8 +221,6 @@ def make_plan(
             chosen |= {"encoder_layers": min(depth - STUDENT_DECODER, 6), "decoder_layers": STUDENT_DECODER}
     # A model of ours that has a new language to learn is trained as a new one is.
     is_tuned = start is not None and bool(rank or extent.novelty < FAR or start.description.origin)
-    if inherited and not is_tuned and "minutes" in budget and tokens_for(inherited) < FEW_PASSES * corpus:
-        inherited = _within_budget(inherited, tokens_for(inherited))
     if not (is_tuned or given.keys() & {"epochs", "steps"}) and tokens_for(design_of({})) >= CONSISTENT_FROM * corpus:
         chosen["consistency"] = CONSISTENCY
     tokens = tokens_for(design_of({}), 2 if (chosen | given).get("consistency") else 1)
@@ -258,20 +257,21 @@ def is_better_afresh(settings: TrainSettings, extent: Extent, plan: Plan, start:
     """Whether a large model has too little time for a new language. A user who sets out the tuning is obeyed."""
     if _stated(settings).keys() & {"epochs", "steps", "dropout", *Optimisation.model_fields}:
         return False
-    is_brief = plan.passes < FEW_PASSES and plan.passes * extent.tokens < FEWEST_FOR_A_LANGUAGE
-    is_hopeless = plan.passes < TUNING_EPOCHS or (is_brief and not plan.optimisation.adapter_rank)
-    is_large_translator = bool(start.description.origin and start.target_languages)  # an untuned mT5 only seems lost
-    return is_large_translator and extent.translates and extent.novelty >= FAR and bool(plan.minutes) and is_hopeless
+    if not (plan.minutes and extent.translates) or extent.novelty < FAR or plan.passes >= FEW_PASSES:
+        return False
+    tokens = plan.passes * extent.tokens
+    if not start.description.origin:
+        weights = _multiplications(plan.design, 1)[0]
+        is_larger = weights > _multiplications(design_for("transformer", LADDER[0]), 1)[0]
+        return is_larger and not plan.design.network and tokens < CHEAP_TOKENS_PER_WEIGHT * weights
+    is_brief = tokens < FEWEST_FOR_A_LANGUAGE and not plan.optimisation.adapter_rank
+    is_translator = bool(start.target_languages)  # an untuned mT5 only seems lost
+    return is_translator and (is_brief or plan.passes < TUNING_EPOCHS)
 
 
-def _within_budget(design: Design, tokens: float) -> Design:
-    """Only the lower layers of a Transformer, if so few tokens could not feed them all."""
-    if design.family != "transformer" or design.network:
-        return design
-    if tokens >= CHEAP_TOKENS_PER_WEIGHT * _multiplications(design, 1)[0]:
-        return design
-    depths = {name: min(getattr(design, name), LADDER[0][name]) for name in ("encoder_layers", "decoder_layers")}
-    return design.model_copy(update=depths)
+def has_time_to_spare(plan: Plan) -> bool:
+    """For back-translation, which takes two thirds of the updates from the pairs."""
+    return not plan.minutes or plan.passes * (2 if plan.optimisation.consistency else 1) >= SPARE_FROM
 
 
 def _adapter_rank(given: dict[str, Any], start: LoadedModel, memory: float) -> int:

@@ -10,9 +10,12 @@ from runs import MACHINE, TINY, at_update, press_ctrl_c, weights
 import tolka
 from tolka.corpus.store import TokenStore
 from tolka.models.layers.sequences import Sequences
+from tolka.models.presets import design_for
 from tolka.settings import Optimisation, TrainSettings
+from tolka.storage.description import Description
 from tolka.storage.loaded import assemble, network_for
 from tolka.storage.locating import open_model
+from tolka.text.vocabulary import learn_vocabulary
 from tolka.training import adapters, recipe
 from tolka.training.adapters import Adapters
 from tolka.training.distributed import Team
@@ -55,12 +58,12 @@ def test_a_large_model_with_no_time_for_a_new_language_gives_way_to_a_new_one(pu
 
     monkeypatch.setattr(recipe, "measure_speed", lambda *_: 1e3)
     monkeypatch.setattr(recipe, "MOST_EPOCHS", 6)
+    train("afresh", minutes=5, init=None)
     at_update(monkeypatch, [2], press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         train("passed over", minutes=5)
     assert "A new model will do better" in caplog.text and "give `epochs`" in caplog.text
     assert train("passed over", minutes=5).description.training["init"] is None
-    train("afresh", minutes=5, init=None)
     assert torch.equal(weights(tmp_path / "passed over"), weights(tmp_path / "afresh"))
     assert train("obeyed", epochs=1).description.training["init"] == "marian"
 
@@ -169,3 +172,18 @@ def test_our_own_model_keeps_its_shared_pieces_and_learns_a_new_script_as_a_new_
         torch.allclose(old, new, atol=0.01)
         and len(far.vocabulary.target.pieces) <= len(parent.vocabulary.target.pieces) + 64
     )
+    grown, shrunk, kept = (each.network.inner_matrices()[-1].std() for each in (parent, far, near))
+    assert shrunk < 0.8 * grown < kept
+
+
+@pytest.mark.parametrize(
+    ("minutes", "novelty", "tokens", "is_afresh"),
+    [(1, 1.0, 400_000, True), (30, 1.0, 400_000, False), (1, 0.3, 400_000, False), (1, 1.0, 10_000, False)],
+)
+def test_our_own_model_gives_way_only_if_the_time_cannot_feed_it(minutes, novelty, tokens, is_afresh):
+    description = Description(design=design_for("transformer", recipe.LADDER[1]))
+    vocabulary = learn_vocabulary(NEW, "subword", 64)
+    parent = assemble(description, vocabulary, network_for(description.design, vocabulary).stored_weights())
+    settings, extent = TrainSettings(minutes=minutes), Extent(tokens, 4000, translates=True, novelty=novelty)
+    plan = make_plan(settings, choose_cutting(settings, 9 * tokens), extent, lambda: 3e11, parent)
+    assert recipe.is_better_afresh(settings, extent, plan, parent) == is_afresh

@@ -31,7 +31,7 @@ from tolka.storage.folder import CHECKPOINT
 from tolka.training import loop
 from tolka.training.distributed import Team
 from tolka.training.output import LOCK
-from tolka.training.recipe import Extent, choose_cutting, make_plan
+from tolka.training.recipe import Extent, choose_cutting, has_time_to_spare, make_plan
 from tolka.training.text import Text, same_sentence
 from tolka.training.trainer import Trainer
 
@@ -271,4 +271,5 @@ def test_the_recipe_grows_with_the_budget_but_not_past_the_corpus():
     assert long.optimisation.consistency and not short.optimisation.consistency
     assert short.vocabulary == long.vocabulary > tiny.vocabulary
     assert tiny.design.width == 128 and tiny.epochs == 100
+    assert [has_time_to_spare(each) for each in (short, long, tiny, plan(4e6, epochs=2))] == [False, True, True, True]
     assert plan(4e6).minutes is None and plan(4e9).minutes == 30

@@ -58,10 +58,8 @@ def calibrated(
             best, best_scores = candidate, scores
         elif scores.sum() < first.sum():
             break
-    if best is not model:
-        log.info(
-            f"Writing words as often as the unpaired text does takes chrF from {first[0]:.1f} to {best_scores[0]:.1f}"
-        )
+    outcome = "is no better" if best is model else f"takes chrF from {first[0]:.1f} to {best_scores[0]:.1f}"
+    log.info(f"Writing words as often as the unpaired text does {outcome}")
     return best
 
 

@@ -1,8 +1,6 @@
 """All that comes before the first update: finding a run to continue, or else planning one, and the first weights."""
 
 import logging
-import time
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -10,23 +8,20 @@ import torch
 from tolka.errors import TolkaError, advice
 from tolka.models.checking import check_network
 from tolka.models.presets import design_for, preset
-from tolka.runtime.devices import fastest_dtype
-from tolka.runtime.threads import pool
 from tolka.settings import Design, Machine, TrainSettings
 from tolka.storage.loaded import LoadedModel, assemble, network_for
 from tolka.storage.locating import open_models
-from tolka.text.languages import language_name
 from tolka.text.vocabulary import Vocabulary
-from tolka.training import recipe
-from tolka.training.back_translation import BackTranslation, Use
+from tolka.training.back_translation import BackTranslation
 from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint, Position
 from tolka.training.curriculum import Curriculum, curriculum_for
 from tolka.training.data import Stores
 from tolka.training.distributed import Team
-from tolka.training.fine_tuning import fingerprint, novelty
+from tolka.training.fine_tuning import fingerprint
 from tolka.training.material import Material, read_material
 from tolka.training.mixture import Mixture
 from tolka.training.output import find_run, place_for_new_run
+from tolka.training.planning import plan_for
 from tolka.training.request import Request
 from tolka.training.text import Text
 from tolka.training.unpaired import Unpaired
@@ -34,8 +29,8 @@ from tolka.training.validation import quick_chrf, translator_on
 
 log = logging.getLogger(__name__)
 AFRESH = (
-    "The --init model is too large to learn a new language in this time. A new model will do better, and is trained "
-    "in its place. To fine-tune it all the same, give --epochs, or far more --minutes."
+    "The --init model is too large to learn so unfamiliar a corpus in this time. A new model will do better, and is "
+    "trained in its place. To fine-tune it all the same, give --epochs, or far more --minutes."
 )
 
 
@@ -61,7 +56,7 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
         return curriculum_for(request, material, start, found.vocabulary if found else None, device, cores, team)
 
     def begin() -> Checkpoint | None:
-        plan, position = _plan(request, curriculum, start, device, cores, team), Position(is_afresh=is_afresh)
+        plan, position = plan_for(request, curriculum, start, device, cores, team), Position(is_afresh=is_afresh)
         if plan is None:
             return None
         if curriculum.start and material.medium == "text":
@@ -84,46 +79,6 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
         weights = _shrunk(weights, _first_weights(design, vocabulary, settings.seed))
     model = assemble(description.model_copy(update={"design": design}), vocabulary, weights)
     return Prepared(model, stores, Mixture(stores, uses), back_translation, material.unpaired, checkpoint)
-
-
-def _plan(
-    request: Request, curriculum: Curriculum, init: LoadedModel | None, device: torch.device, cores: int, team: Team
-) -> recipe.Plan | None:
-    """None if the --init model would do worse than a new one."""
-    settings, start, vocabulary = request.settings, curriculum.start, curriculum.vocabulary
-    extent = recipe.Extent(
-        Mixture(curriculum.stores, {}).tokens,
-        len(vocabulary.target.pieces),
-        vocabulary.medium,
-        curriculum.description.safeguards,
-        request.teacher is not None,
-        novelty(translator_on(settings, start), curriculum.stores) if start and vocabulary.medium == "text" else 0.0,
-    )
-    speed, memory = cache(partial(_speed, request, device, cores, team)), recipe.usable_memory(device)
-    plan = recipe.make_plan(settings, curriculum.cutting, extent, speed, start, memory)
-    if start and init and recipe.is_better_afresh(settings, extent, plan, init):
-        return None
-    is_learner = not start or extent.novelty >= recipe.FAR
-    if not (uses := _worthwhile(curriculum.uses, plan, is_learner)):
-        return plan
-    extent = extent._replace(tokens=Mixture(curriculum.stores, uses).tokens)
-    plan = recipe.make_plan(settings, curriculum.cutting, extent, speed, start, memory)
-    glosses = is_learner and not plan.optimisation.adapter_rank
-    return plan.model_copy(update={"back_translated": tuple(uses), "glosses": glosses})
-
-
-def _worthwhile(uses: dict[int, Use], plan: recipe.Plan, is_learner: bool) -> dict[int, Use]:
-    """A model that `is_learner` of the languages knows no more of them than the pairs show."""
-    kept = {}
-    for number, use in uses.items():
-        language = language_name(use.translating.direction.source or "")
-        if is_learner and not use.is_familiar:
-            log.info(f"The text in {language} is not translated for more pairs: the corpus lacks too many of its words")
-        elif is_learner and not recipe.has_time_to_spare(plan):
-            log.info(advice(f"The text in {language} is not translated for more pairs: the corpus needs all --minutes"))
-        else:
-            kept[number] = use
-    return kept
 
 
 def _first_design(settings: TrainSettings, start: LoadedModel | None) -> Design:
@@ -151,14 +106,6 @@ def _first_weights(design: Design, vocabulary: Vocabulary, seed: int) -> dict[st
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         return network_for(design, vocabulary).initialise().stored_weights()
-
-
-def _speed(request: Request, device: torch.device, cores: int, team: Team) -> float:
-    with pool(1) as one_core:
-        speed = one_core.submit(recipe.measure_speed, device, fastest_dtype(device), cores).result() * team.size
-    if minutes := request.settings.minutes:  # what preparing took is not there for training
-        speed *= max(1 - (time.monotonic() - request.started) / (60 * minutes), 0.1)
-    return speed
 
 
 def _check_medium(settings: TrainSettings, text: Text, start: LoadedModel | None) -> None:

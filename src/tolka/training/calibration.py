@@ -29,6 +29,8 @@ def calibrated(
     model: LoadedModel, lessons: Sequence[Lesson], unpaired: Sequence[Unpaired], machine: Machine, deadline: float
 ) -> LoadedModel:
     """The model with the bias that serves its validation sets best, or else as it is."""
+    if not takes_bias(model):
+        return model
     lexicon, weights = model.vocabulary.target, model.read_weights()
     texts = {each.language: each.sentences for each in unpaired}
     wanted = {
@@ -36,7 +38,7 @@ def calibrated(
         for number, lesson in enumerate(lessons)
         if (language := lesson.language) in texts and len(lesson.valid) >= FEWEST_FITTED
     }
-    if not wanted or not takes_bias(model):
+    if not wanted:
         return model
     design = model.description.design.model_copy(update={"output_bias": True})
     description = model.description.model_copy(update={"design": design})

@@ -15,18 +15,22 @@ from tolka.training import recipe
 from tolka.training.back_translation import Use
 from tolka.training.curriculum import Curriculum
 from tolka.training.distributed import Team
-from tolka.training.fine_tuning import novelty
 from tolka.training.mixture import Mixture
 from tolka.training.request import Request
-from tolka.training.validation import translator_on
 
 log = logging.getLogger(__name__)
 
 
 def plan_for(
-    request: Request, curriculum: Curriculum, init: LoadedModel | None, device: torch.device, cores: int, team: Team
+    request: Request,
+    curriculum: Curriculum,
+    init: LoadedModel | None,
+    novelty: float,
+    device: torch.device,
+    cores: int,
+    team: Team,
 ) -> recipe.Plan | None:
-    """None if the --init model would do worse than a new one."""
+    """None if the --init model, to which the corpus has this `novelty`, would do worse than a new one."""
     settings, start, vocabulary = request.settings, curriculum.start, curriculum.vocabulary
     extent = recipe.Extent(
         Mixture(curriculum.stores, {}).tokens,
@@ -34,7 +38,7 @@ def plan_for(
         vocabulary.medium,
         curriculum.description.safeguards,
         request.teacher is not None,
-        novelty(translator_on(settings, start), curriculum.stores) if start and vocabulary.medium == "text" else 0.0,
+        novelty,
     )
     speed, memory = cache(partial(_speed, request, device, cores, team)), recipe.usable_memory(device)
     plan = recipe.make_plan(settings, curriculum.cutting, extent, speed, start, memory)

@@ -17,7 +17,7 @@ from tolka.training.checkpoint import INIT_WEIGHTS, Checkpoint, Position
 from tolka.training.curriculum import Curriculum, curriculum_for
 from tolka.training.data import Stores
 from tolka.training.distributed import Team
-from tolka.training.fine_tuning import fingerprint
+from tolka.training.fine_tuning import fingerprint, novelty
 from tolka.training.material import Material, read_material
 from tolka.training.mixture import Mixture
 from tolka.training.output import find_run, place_for_new_run
@@ -56,11 +56,14 @@ def prepare(request: Request, device: torch.device, cores: int, team: Team) -> P
         return curriculum_for(request, material, start, found.vocabulary if found else None, device, cores, team)
 
     def begin() -> Checkpoint | None:
-        plan, position = plan_for(request, curriculum, start, device, cores, team), Position(is_afresh=is_afresh)
+        tuned, stores = curriculum.start, curriculum.stores
+        translator = translator_on(settings, tuned) if tuned and material.medium == "text" else None
+        newness = novelty(translator, stores) if translator else 0.0
+        plan = plan_for(request, curriculum, start, newness, device, cores, team)
         if plan is None:
             return None
-        if curriculum.start and material.medium == "text":
-            position.chrf_before = quick_chrf(translator_on(settings, curriculum.start), curriculum.stores.offered)
+        chrf = quick_chrf(translator, stores.offered) if translator else None
+        position = Position(is_afresh=is_afresh, chrf_before=chrf)
         return Checkpoint(place_for_new_run(request.output), identity, plan, curriculum.vocabulary, position)
 
     is_afresh = bool(found and found.position.is_afresh)
